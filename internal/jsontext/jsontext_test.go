@@ -66,6 +66,18 @@ func TestComments(t *testing.T) {
 	}
 }
 
+func TestPlainASCII(t *testing.T) {
+	for c := range 256 {
+		for at := range 11 {
+			text := []byte("plain text!")
+			text[at] = byte(c)
+			if want := c >= ' ' && c < 0x7F && c != '"' && c != '\\'; jsontext.PlainASCII(text) != want {
+				t.Errorf("%q: want %v", text, want)
+			}
+		}
+	}
+}
+
 func decode(t *testing.T, text []byte) (v any) {
 	t.Helper()
 	dec := json.NewDecoder(bytes.NewReader(text))

@@ -104,6 +104,32 @@ var mustEscape = func() (table [256]bool) {
 	return table
 }()
 
+// PlainASCII reports whether s is ASCII that needs no escape in a JSON string,
+// as most text is. It tests eight bytes at a time.
+func PlainASCII(s []byte) bool {
+	if len(s) < 8 {
+		for _, c := range s {
+			if mustEscape[c] || c >= utf8.RuneSelf {
+				return false
+			}
+		}
+		return true
+	}
+	found := unusual(s[len(s)-8:])
+	for ; len(s) > 8; s = s[8:] {
+		found |= unusual(s)
+	}
+	return found == 0
+}
+
+// unusual is non-zero if one of s's first eight bytes is not ASCII, is DEL, is
+// below a space, is a quote, or is a backslash: one term for each.
+func unusual(s []byte) uint64 {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	w := binary.LittleEndian.Uint64(s)
+	return (w | (w + ones) | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) & tops
+}
+
 // AppendString appends valid UTF-8 as a JSON string.
 func AppendString(dst, s []byte) []byte {
 	dst = append(dst, '"')
