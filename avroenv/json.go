@@ -1,7 +1,6 @@
 package avroenv
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -74,17 +73,13 @@ func unlessZero(n int64) *int64 {
 // MarshalJSON leaves out the fields that are absent.
 func (j JSONEntry) MarshalJSON() ([]byte, error) {
 	e := j.Envelope
-	var out bytes.Buffer
-	enc := json.NewEncoder(&out)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(entryFields{
+	return jsontext.Marshal(entryFields{
 		Topic: e.Topic, Revision: j.Revision, Type: j.Type, Version: j.Version, Fingerprint: e.Fingerprint,
 		MessageID: e.MessageID, ProducedAt: millisecondsOf(e.ProducedAt), Producer: e.Producer.withDefaults(),
 		Sequence: unlessZero(e.Sequence), Causation: e.Causation, CorrelationID: e.CorrelationID, SessionID: e.SessionID,
 		Attributes: e.Attributes, TTLMillis: unlessZero(e.TTL.Milliseconds()), ExpiresAt: millisecondsOf(j.ExpiresAt),
 		DataRef: e.DataRef, Value: j.Value,
 	})
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }
 
 // UnmarshalJSON refuses unknown and repeated keys. Topic and fingerprint may be

@@ -37,6 +37,8 @@ var (
 	FingerprintCollision = define("fingerprint_collision", 409)
 	TypeMismatch         = define("type_mismatch", 409)
 	MajorMismatch        = define("major_mismatch", 409)
+	IDReused             = define("id_reused", 409)
+	StaleSequence        = define("stale_sequence", 409)
 	RevisionMismatch     = define("revision_mismatch", 412)
 	TooLarge             = define("too_large", 413)
 	UnsupportedFormat    = define("unsupported_format", 415)

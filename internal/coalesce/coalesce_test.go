@@ -1,0 +1,51 @@
+package coalesce_test
+
+import (
+	"context"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/statestored/statestored/internal/coalesce"
+	"github.com/statestored/statestored/internal/testkit"
+)
+
+func TestCallsShareBatchesButNeverOneThatLeft(t *testing.T) {
+	sent, release := make(chan []int), make(chan struct{})
+	q := &coalesce.Queue[int, int]{MaxBatch: 2, MaxWaiting: 4, Run: func(ins []int) ([]int, error) {
+		sent <- ins
+		<-release
+		return ins, nil
+	}}
+	ctx := t.Context()
+	doomed, cancel := context.WithCancel(ctx)
+	first := q.Submit(doomed, 0, 1)
+	batches := [][]int{<-sent} // a lone call goes at once
+
+	calls := []*coalesce.Call[int, int]{q.Submit(ctx, 1, 1), q.Submit(doomed, 2, 1), q.Submit(ctx, 3, 1), q.Submit(ctx, 4, 1)}
+	_, err := q.Do(ctx, 5, 1)
+	testkit.WantError(t, err, coalesce.ErrFull)
+	cancel()
+	_, err = first.Wait(doomed)
+	testkit.WantError(t, err, coalesce.ErrSent, "canceled")
+	_, err = calls[1].Wait(doomed)
+	testkit.WantError(t, err, coalesce.ErrNotSent, "canceled")
+
+	close(release)
+	if batches = append(batches, <-sent, <-sent); !reflect.DeepEqual(batches, [][]int{{0}, {1, 3}, {4}}) {
+		t.Errorf("batches %v", batches)
+	}
+	if got, err := calls[2].Wait(ctx); got != 3 || err != nil {
+		t.Errorf("got %d, %v", got, err)
+	}
+}
+
+func TestAPanicFailsOnlyItsBatch(t *testing.T) {
+	q := &coalesce.Queue[int, int]{Run: func(ins []int) ([]int, error) { return []int{6 / ins[0]}, nil }}
+	if _, err := q.Do(t.Context(), 0, 1); err == nil || !strings.Contains(err.Error(), "divide by zero") {
+		t.Errorf("got %v", err)
+	}
+	if got, err := q.Do(t.Context(), 2, 1); got != 3 || err != nil {
+		t.Errorf("got %d, %v", got, err)
+	}
+}

@@ -1,0 +1,144 @@
+package storage
+
+import (
+	"time"
+
+	"github.com/statestored/statestored/topicpath"
+)
+
+// What a partition remembers per topic, and takes in one Commit.
+const (
+	MaxCounters  = 32 // the least recently raised is forgotten first
+	MaxOnceKeys  = 64 // the oldest is forgotten first
+	MaxCommitOps = 256
+)
+
+// A Txn is operations on distinct topics. It is applied if every one passes.
+type Txn []Op
+
+// An Action is what an Op does if its transaction is applied.
+type Action byte
+
+// The actions.
+const (
+	Put    Action = 'p'
+	Delete Action = 'd' // also forgets the topic's counters, as expiry does
+	Check  Action = 'c' // nothing
+)
+
+// An Op is one operation. Its guards are checked in the order of the fields.
+type Op struct {
+	Action Action
+	Topic  topicpath.Topic
+
+	// For a Put. Label and Tag are non-empty and have no spaces.
+	Label string // what SameLabel compares
+	Tag   string // what Usage counts
+	Body  []byte
+	TTL   time.Duration // in whole milliseconds; 0 for none
+
+	Once       *Once
+	IfRevision Condition
+	SameLabel  bool // a stored value must have this Label
+	Counter    *Counter
+}
+
+// A Condition is what a topic's revision must be: a revision, or one of these.
+type Condition int64
+
+// The conditions that name no revision.
+const (
+	Always    Condition = 0
+	IfAbsent  Condition = -1
+	IfPresent Condition = -2
+)
+
+// Holds reports whether a topic at revision, 0 if it is absent, meets c.
+func (c Condition) Holds(revision int64) bool {
+	switch c {
+	case Always:
+		return true
+	case IfAbsent:
+		return revision == 0
+	case IfPresent:
+		return revision != 0
+	}
+	return int64(c) == revision
+}
+
+// A Once lets a Put be applied once for its Key within Window. It outlives the value.
+type Once struct {
+	Key [16]byte
+	// Digests stand for the content. A repeat is a Duplicate if either is
+	// unchanged, and KeyReused otherwise.
+	Digests [2][8]byte
+	Window  time.Duration
+}
+
+// A Counter must be above the topic's last under the same Key.
+type Counter struct {
+	Key   string // non-empty, without spaces
+	Value int64  // positive
+}
+
+// A Verdict is how an Op fared against its guards.
+type Verdict int
+
+// The verdicts. Scripts know their numbers.
+const (
+	Passed Verdict = iota
+	Duplicate
+	KeyReused
+	RevisionMismatch
+	LabelMismatch
+	StaleCounter
+)
+
+// A Result is the outcome of one Op.
+type Result struct {
+	Verdict Verdict
+	// Existed says that the topic held a value before.
+	Existed bool
+	// Revision is that of the change, if one was made; of the first write, for
+	// Duplicate and KeyReused; and otherwise of the stored value, or 0.
+	Revision int64
+	// Label is the stored value's, for LabelMismatch.
+	Label string
+	// HighWater is the counter before, or 0, if the Op came as far as that guard.
+	HighWater int64
+}
+
+// MaxChanges is how many log entries one call of Changes returns.
+const MaxChanges = 128
+
+// A LogEntry is the changes of one commit, in order. Its ID is the revision of
+// the last. Entries form a chain, so a reader notices any that it has missed.
+type LogEntry struct {
+	ID, Prev int64
+	Changes  []Change
+}
+
+// A Change is a Put, or a removal, of which Record has only the Revision.
+type Change struct {
+	Topic   topicpath.Topic
+	Record  Record
+	Removal Removal
+}
+
+// A Removal says why a value went away. It is 0 for a Put.
+type Removal byte
+
+// The removals.
+const (
+	Deleted Removal = 'd'
+	Expired Removal = 'x'
+)
+
+// LogLimits bound the change log of a partition, roughly: it is trimmed in steps
+// of a sixteenth, and always keeps its last entry.
+type LogLimits struct{ Entries, Bytes int64 }
+
+// DefaultLogLimits shares 100,000 entries and 64 MiB among the partitions.
+func DefaultLogLimits(partitions int) LogLimits {
+	return LogLimits{Entries: 100_000 / int64(partitions), Bytes: 64 << 20 / int64(partitions)}
+}

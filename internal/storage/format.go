@@ -1,0 +1,44 @@
+package storage
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+const (
+	// FormatVersion is the newest format that this build reads, and the one it writes.
+	FormatVersion = 1
+	// MaxPartitions bounds the partition count.
+	MaxPartitions = 1024
+)
+
+// format is what a store records about itself when it is created.
+type format struct {
+	Version    int `json:"format"`
+	Partitions int `json:"partitions"`
+}
+
+// NewFormat returns the format record of a new store. 0 partitions means 1.
+func NewFormat(partitions int) ([]byte, error) {
+	if partitions < 0 || partitions > MaxPartitions {
+		return nil, fmt.Errorf("the partition count must be from 1 to %d, not %d", MaxPartitions, partitions)
+	}
+	return json.Marshal(format{FormatVersion, max(partitions, 1)})
+}
+
+// CheckFormat reads a store's format record and returns its partition count,
+// which must be the wanted one unless that is 0.
+func CheckFormat(record []byte, wanted int) (partitions int, err error) {
+	// A newer format may change everything but the version.
+	var f format
+	err = json.Unmarshal(record, &f)
+	switch {
+	case f.Version > FormatVersion:
+		return 0, fmt.Errorf("the store has format %d, but this build reads only up to format %d; upgrade statestored", f.Version, FormatVersion)
+	case err != nil || f.Version < 1 || f.Partitions < 1 || f.Partitions > MaxPartitions:
+		return 0, Damaged("format record", record)
+	case wanted != 0 && wanted != f.Partitions:
+		return 0, fmt.Errorf("the store was created with %d partitions, which cannot change to %d", f.Partitions, wanted)
+	}
+	return f.Partitions, nil
+}

@@ -1,0 +1,112 @@
+package storage
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"strconv"
+
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/topicpath"
+)
+
+// A Record is a stored value. Both engines keep it as
+//
+//	<revision> <expires at> <label> <tag> <body>
+//
+// with decimal numbers, which a script can read without a struct library.
+type Record struct {
+	Revision  int64 // 0 if there is no value
+	ExpiresAt int64 // in milliseconds of the engine's clock; 0 for never
+	Label     string
+	Tag       string
+	Body      []byte
+}
+
+// LiveAt reports whether r is a value that has not expired at now, in milliseconds.
+func (r Record) LiveAt(now int64) bool {
+	return r.Revision != 0 && (r.ExpiresAt == 0 || r.ExpiresAt > now)
+}
+
+// Append appends r's stored form.
+func (r Record) Append(dst []byte) []byte {
+	dst = append(strconv.AppendInt(dst, r.Revision, 10), ' ')
+	dst = append(strconv.AppendInt(dst, r.ExpiresAt, 10), ' ')
+	return r.AppendTail(dst)
+}
+
+// AppendTail appends the stored form from the label on.
+func (r Record) AppendTail(dst []byte) []byte {
+	dst = append(append(dst, r.Label...), ' ')
+	dst = append(append(dst, r.Tag...), ' ')
+	return append(dst, r.Body...)
+}
+
+// ParseRecord reads the stored form. Body is part of data. No data is no value.
+func ParseRecord(data []byte) (r Record, err error) {
+	if data == nil {
+		return r, nil
+	}
+	var head [4][]byte
+	ok := true
+	r.Body = data
+	for i := 0; i < len(head) && ok; i++ {
+		head[i], r.Body, ok = bytes.Cut(r.Body, []byte(" "))
+	}
+	r.Label, r.Tag = string(head[2]), string(head[3])
+	if r.Revision, err = strconv.ParseInt(string(head[0]), 10, 64); err == nil {
+		r.ExpiresAt, err = strconv.ParseInt(string(head[1]), 10, 64)
+	}
+	if err != nil || !ok || r.Revision <= 0 {
+		return Record{}, Damaged("record", data)
+	}
+	return r, nil
+}
+
+// Damaged is the error for stored data that does not parse.
+func Damaged(what string, data []byte) error {
+	return errcode.Internal.Errorf("the store holds a damaged %s: %s", what, errcode.Quote(data))
+}
+
+// Append appends what the log keeps beside a change's topic: the record, or the
+// Removal's letter and the revision.
+func (c Change) Append(dst []byte) []byte {
+	if c.Removal == 0 {
+		return c.Record.Append(dst)
+	}
+	return strconv.AppendInt(append(dst, byte(c.Removal)), c.Record.Revision, 10)
+}
+
+// ParseChange reads a change in the log.
+func ParseChange(topic string, data []byte) (c Change, err error) {
+	if c.Topic, err = ParseTopic(topic); err != nil {
+		return c, err
+	}
+	if len(data) == 0 || data[0] != byte(Deleted) && data[0] != byte(Expired) {
+		c.Record, err = ParseRecord(data)
+		return c, err
+	}
+	c.Removal = Removal(data[0])
+	if c.Record.Revision, err = strconv.ParseInt(string(data[1:]), 10, 64); err != nil {
+		return c, Damaged("change", data)
+	}
+	return c, nil
+}
+
+// ParseTopic reads a stored topic.
+func ParseTopic(text string) (topicpath.Topic, error) {
+	topic, err := topicpath.Parse(text)
+	if err != nil {
+		return topic, Damaged("topic", []byte(text))
+	}
+	return topic, nil
+}
+
+// Text returns the key and both digests in base64: 22, 11 and 11 characters.
+func (o *Once) Text() string {
+	text := base64.RawURLEncoding.EncodeToString
+	return text(o.Key[:]) + text(o.Digests[0][:]) + text(o.Digests[1][:])
+}
+
+// Text returns the value in 19 digits, so that a script can compare two exactly.
+func (c *Counter) Text() string { return fmt.Sprintf("%019d", c.Value) }

@@ -1,0 +1,70 @@
+// Package storage is the narrow contract between the store and its engines.
+//
+// An engine knows nothing of Avro. It keeps bytes by topic, with two ordered
+// indexes, an expiry set, usage counters and a change log, and changes them all
+// together under a few generic guards. docs/storage.md describes the format.
+//
+// An engine's error matches errcode.Unavailable if nothing was written, and
+// errcode.OutcomeUnknown if something may have been.
+package storage
+
+import (
+	"context"
+	"hash/crc32"
+	"time"
+
+	"github.com/statestored/statestored/topicpath"
+)
+
+// DefaultTenant owns the data of a store that has no others.
+const DefaultTenant = "default"
+
+// An Engine is one tenant's data. It is safe for concurrent use, and on Redis
+// several may share the data. Everything it returns belongs to the caller.
+type Engine interface {
+	RegistryLog
+
+	// Partitions returns how many there are. It never changes.
+	Partitions() int
+
+	// Commit runs transactions in order, each all or nothing, and appends all
+	// their changes to the log as one entry. It first expires the values that
+	// they touch. It returns a Result for each Op of each.
+	Commit(ctx context.Context, partition int, txns []Txn) ([][]Result, error)
+	// Get returns the topics' records at one instant, the zero Record for each
+	// that is absent or expired.
+	Get(ctx context.Context, partition int, topics []topicpath.Topic) ([]Record, error)
+	// Scan reads part of an index at one instant, and leaves out what has expired.
+	Scan(ctx context.Context, partition int, scan Scan) (ScanResult, error)
+
+	// Head returns the ID of the last log entry, or before the first, its Prev.
+	Head(ctx context.Context, partition int) (int64, error)
+	// Changes returns up to MaxChanges retained log entries with IDs above after,
+	// oldest first. If there are none, it waits up to wait, at most a second, for one.
+	Changes(ctx context.Context, partition int, after int64, wait time.Duration) ([]LogEntry, error)
+
+	// Sweep frees once-only keys whose windows have passed, and returns up to
+	// limit topics whose values have expired; a Commit that touches them removes
+	// them. more says that either kind of work may remain.
+	Sweep(ctx context.Context, partition, limit int) (expired []topicpath.Topic, more bool, err error)
+	// Usage returns how many stored values have each tag.
+	Usage(ctx context.Context, partition int) (map[string]int64, error)
+
+	Close() error
+}
+
+// A RegistryLog is a small append-only list of records.
+type RegistryLog interface {
+	// ReadRegistry returns the records from position from, counted from 0.
+	ReadRegistry(ctx context.Context, from int) ([][]byte, error)
+	// AppendRegistry appends all the records if the log holds exactly length.
+	AppendRegistry(ctx context.Context, length int, records [][]byte) (ok bool, err error)
+}
+
+// PartitionOf returns the partition that holds a root entity's topics.
+func PartitionOf(root topicpath.Entity, partitions int) int {
+	if partitions == 1 {
+		return 0
+	}
+	return int(crc32.ChecksumIEEE([]byte(root.String())) % uint32(partitions))
+}

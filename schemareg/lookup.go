@@ -1,0 +1,181 @@
+package schemareg
+
+import (
+	"context"
+	"crypto/md5" //nolint:gosec // Only for its size.
+	"crypto/sha256"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/statestored/statestored/fingerprint"
+	"github.com/statestored/statestored/internal/avroname"
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/topicpath"
+)
+
+// Schema returns the earliest version that has a fingerprint.
+func (r *Registry) Schema(ctx context.Context, fp fingerprint.Fingerprint) (*Schema, error) {
+	return remembered(ctx, r, func(s *state) (*Schema, error) { return s.schema(fp) })
+}
+
+// SchemaByHash is Schema for a fingerprint, a SHA-256 or an MD5, in hex.
+func (r *Registry) SchemaByHash(ctx context.Context, hash string) (*Schema, error) {
+	if len(hash) != 2*sha256.Size && len(hash) != 2*md5.Size {
+		fp, err := fingerprint.Parse(hash)
+		if err != nil {
+			return nil, err
+		}
+		return r.Schema(ctx, fp)
+	}
+	return remembered(ctx, r, func(s *state) (*Schema, error) {
+		if schema := s.byDigest[strings.ToLower(hash)]; schema != nil {
+			return schema, nil
+		}
+		return nil, errcode.SchemaNotFound.Errorf("no schema's canonical form has the hash %s", errcode.Quote(hash))
+	})
+}
+
+func (s *state) schema(fp fingerprint.Fingerprint) (*Schema, error) {
+	if schema := s.byFingerprint[fp]; schema != nil {
+		return schema, nil
+	}
+	reversed := bits.ReverseBytes64(fp.Uint64())
+	hint := "register the schema first"
+	if meant := s.byFingerprint[fingerprint.FromUint64(reversed)]; meant != nil {
+		hint = "its bytes are reversed: " + meant.String() + " has " + meant.Fingerprint().String()
+	}
+	for _, n := range []uint64{fp.Uint64(), reversed} {
+		if meant := s.byHamba[n]; meant != nil && meant.codec.CRC64 != n {
+			hint = "this is hamba/avro's variant, which hashes logical types: " + meant.String() + " has " + meant.Fingerprint().String()
+		}
+	}
+	return nil, errcode.SchemaNotFound.Errorf("no schema has the fingerprint %s; %s", fp, hint)
+}
+
+// Version returns one version of a type, given by its full or short name. The
+// selector is a version such as "1.2", a major such as "1" for its newest minor,
+// or "latest".
+func (r *Registry) Version(ctx context.Context, typ, selector string) (*Schema, error) {
+	ask := func(s *state) (*Schema, error) {
+		t, err := s.typeNamed(typ)
+		if err != nil {
+			return nil, err
+		}
+		versions, err := t.pick(selector)
+		if err != nil {
+			return nil, err
+		}
+		return versions[len(versions)-1].Schema, nil
+	}
+	if strings.Contains(selector, ".") {
+		return remembered(ctx, r, ask)
+	}
+	return fresh(ctx, r, ask)
+}
+
+func (s *state) typeNamed(name string) (typeState, error) {
+	for _, full := range []string{name, s.owners[name]} {
+		if t, ok := s.types[full]; ok {
+			return t, nil
+		}
+	}
+	return typeState{}, errcode.TypeNotFound.Errorf("no type is called %s; %s", errcode.Quote(name), s.typeHint(name))
+}
+
+func (s *state) typeHint(name string) string {
+	short := avroname.Short(name)
+	if typ, _, err := SplitName(short); err == nil && s.owners[typ] != "" {
+		return "leave out the major, and write " + typ
+	}
+	for attribute := range s.owners {
+		if strings.EqualFold(attribute, short) {
+			return "did you mean " + attribute + "?"
+		}
+	}
+	return "register a schema named " + errcode.Quote(short+"_v1") + " first"
+}
+
+// pick returns the versions that a selector admits, oldest first: at least one.
+func (t typeState) pick(selector string) (versions []version, err error) {
+	major, isMajor := parseNumber(selector)
+	switch {
+	case selector == "latest":
+		versions = t.minors(t.versions[len(t.versions)-1].version.Major)
+	case isMajor:
+		versions = t.minors(major)
+	default:
+		v, err := ParseVersion(selector)
+		if err != nil {
+			return nil, errcode.InvalidRequest.Errorf(`invalid version %s: write major.minor such as 1.2, a major such as 1, or latest`, errcode.Quote(selector))
+		}
+		if i, found := t.search(v); found {
+			versions = t.versions[i : i+1]
+		}
+	}
+	if len(versions) == 0 {
+		return nil, errcode.SchemaNotFound.Errorf("%s has no version %s, only %s", t.name, selector, t.versionList())
+	}
+	return versions, nil
+}
+
+func (s *state) typeOf(topic topicpath.Topic) (typeState, error) {
+	attribute := topic.Attribute()
+	if t, ok := s.types[s.owners[attribute]]; ok {
+		return t, nil
+	}
+	return typeState{}, errcode.TypeNotFound.Errorf("a topic's last segment names its type, and no type is called %s; %s", attribute, s.typeHint(attribute))
+}
+
+// Writers returns the schemas that a value of a topic may be written in, newest
+// first. A valid fingerprint narrows them to that one, and so does a selector as
+// Version takes it; with neither, they are the minors of the type's default major.
+//
+// It answers from memory if it can, so it may lag another server by a moment.
+func (r *Registry) Writers(ctx context.Context, topic topicpath.Topic, fp fingerprint.Fingerprint, selector string) ([]*Schema, error) {
+	return remembered(ctx, r, func(s *state) ([]*Schema, error) {
+		t, err := s.typeOf(topic)
+		if fp.IsValid() {
+			return s.pinnedWriter(topic, t, fp, selector)
+		}
+		if err != nil {
+			return nil, err
+		}
+		versions := t.minors(t.settings().DefaultMajor)
+		if selector != "" {
+			versions, err = t.pick(selector)
+		}
+		writers := make([]*Schema, len(versions))
+		for i, v := range versions {
+			writers[len(versions)-1-i] = v.Schema
+		}
+		return writers, err
+	})
+}
+
+// pinnedWriter takes the topic's type, which is zero if it has none.
+func (s *state) pinnedWriter(topic topicpath.Topic, t typeState, fp fingerprint.Fingerprint, selector string) ([]*Schema, error) {
+	schema, err := s.schema(fp)
+	if err != nil {
+		return nil, err
+	}
+	if schema.typ != t.name {
+		holds := "a type called " + topic.Attribute()
+		if t.name != "" {
+			holds = "a " + t.name
+		}
+		return nil, errcode.TypeMismatch.Errorf("%s holds %s, as its last segment says, but the fingerprint %s is that of %s", topic, holds, fp, schema)
+	}
+	if selector == "" {
+		return []*Schema{schema}, nil
+	}
+	versions, err := t.pick(selector)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(versions, func(v version) bool { return v.Fingerprint() == fp })
+	if i < 0 {
+		return nil, errcode.InvalidRequest.Errorf("the fingerprint %s is that of %s, not of version %s; give only one of them", fp, schema, selector)
+	}
+	return []*Schema{versions[i].Schema}, nil
+}

@@ -1,0 +1,159 @@
+package schemareg
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	"github.com/statestored/statestored/fingerprint"
+	"github.com/statestored/statestored/internal/codec"
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/jsontext"
+)
+
+// A Schema is one registered version. It is immutable and safe for concurrent use.
+type Schema struct {
+	typ       string
+	version   Version
+	text      string
+	codec     *codec.Schema
+	resolvers sync.Map // *Schema of a writer → *codec.Resolver
+}
+
+func (s *Schema) init(text string, minor int) (err error) {
+	if s.codec, err = codec.Parse([]byte(text)); err != nil {
+		return err
+	}
+	s.text, s.version.Minor = text, minor
+	s.typ, s.version.Major, err = SplitName(s.Name())
+	return err
+}
+
+// Type returns the full name without _vN, such as fleet.Reading.
+func (s *Schema) Type() string { return s.typ }
+
+// Name returns the full name, such as fleet.Reading_v1.
+func (s *Schema) Name() string { return s.codec.Root.Name }
+
+// Version returns the major and minor.
+func (s *Schema) Version() Version { return s.version }
+
+// Fingerprint returns the CRC-64-AVRO. Minors that differ only in docs,
+// defaults or aliases share it.
+func (s *Schema) Fingerprint() fingerprint.Fingerprint { return fingerprint.FromUint64(s.codec.CRC64) }
+
+// Text returns the schema as self-contained JSON.
+func (s *Schema) Text() string { return s.text }
+
+// String returns the type and version, such as "fleet.Reading 1.2".
+func (s *Schema) String() string { return s.typ + " " + s.version.String() }
+
+func (s *Schema) sha256() string {
+	sum := sha256.Sum256([]byte(s.codec.Canonical))
+	return hex.EncodeToString(sum[:])
+}
+
+// Validate checks that payload is exactly one well-formed value of s.
+func (s *Schema) Validate(payload []byte) error { return s.codec.Validate(payload) }
+
+// Digest validates a payload of s and hashes what it means. The order of a
+// map does not change it, nor does a later minor's field that holds its default.
+func (s *Schema) Digest(payload []byte) ([sha256.Size]byte, error) { return s.codec.Digest(payload) }
+
+// A JSONForm is a way to write a value as JSON.
+type JSONForm int
+
+const (
+	// PlainJSON is JSON as people write it: bare unions, RFC 3339 times, exact
+	// decimals and base64 bytes.
+	PlainJSON JSONForm = iota
+	// AvroJSON is the Avro specification's JSON encoding.
+	AvroJSON
+)
+
+func (f JSONForm) codec() codec.Form {
+	if f == AvroJSON {
+		return codec.AvroJSON
+	}
+	return codec.PlainJSON
+}
+
+// AppendJSON validates a payload of s and appends it to dst as JSON.
+func (s *Schema) AppendJSON(dst, payload []byte, form JSONForm) ([]byte, error) {
+	return s.codec.AppendJSON(dst, payload, form.codec())
+}
+
+// maxFromJSON is above the largest envelope that a store can be told to take.
+const maxFromJSON = 16 << 20
+
+// FromJSON encodes a JSON value as a payload of s. A missing field takes its
+// default; whatever would be dropped, rounded or guessed is an error.
+func (s *Schema) FromJSON(text []byte, form JSONForm) ([]byte, error) {
+	v, err := codec.ReadJSON(text)
+	if err != nil {
+		return nil, err
+	}
+	return s.codec.FromJSON(v, form.codec(), maxFromJSON)
+}
+
+// Resolve rewrites a payload of writer, another minor of the same major, as a
+// payload of s. It fails if s cannot read all of writer's values without loss,
+// which only the backward policy allows.
+func (s *Schema) Resolve(writer *Schema, payload []byte) ([]byte, error) {
+	if s.Name() != writer.Name() {
+		code := errcode.MajorMismatch
+		if s.typ != writer.typ {
+			code = errcode.TypeMismatch
+		}
+		return nil, code.Errorf("the value is a %s, which cannot be read as %s; only minors of one major resolve", writer, s)
+	}
+	cached, ok := s.resolvers.Load(writer)
+	if !ok {
+		cached, _ = s.resolvers.LoadOrStore(writer, codec.Compare(writer.party(), s.party()))
+	}
+	resolver := cached.(*codec.Resolver) //nolint:forcetypeassert // Nothing else is stored.
+	if len(resolver.Mismatches) > 0 {
+		direction, against := NewReadsOld, writer.version
+		if s.version.Compare(writer.version) < 0 {
+			direction, against = OldReadsNew, s.version
+		}
+		return nil, incompatible(problems(resolver, direction, against),
+			fmt.Sprintf("the value is a %s, which cannot be read as %s", writer, s.version), "read it as its own version or a later one")
+	}
+	return resolver.Resolve(payload)
+}
+
+func (s *Schema) party() codec.Party { return codec.Party{Schema: s.codec, Name: s.version.String()} }
+
+type schemaJSON struct {
+	Fingerprint fingerprint.Fingerprint `json:"fingerprint"`
+	SHA256      string                  `json:"sha256"`
+	Type        string                  `json:"type"`
+	Name        string                  `json:"name"`
+	Version     Version                 `json:"version"`
+	Canonical   string                  `json:"canonical"`
+	Schema      json.RawMessage         `json:"schema"`
+}
+
+// MarshalJSON returns the answer to GET /v1/schemas/{fingerprint}.
+func (s *Schema) MarshalJSON() ([]byte, error) {
+	return jsontext.Marshal(schemaJSON{s.Fingerprint(), s.sha256(), s.typ, s.Name(), s.version, s.codec.Canonical, json.RawMessage(s.text)})
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote into a new Schema, and checks the
+// fingerprint against the text.
+func (s *Schema) UnmarshalJSON(text []byte) error {
+	var j schemaJSON
+	if err := json.Unmarshal(text, &j); err != nil {
+		return err
+	}
+	if err := s.init(string(j.Schema), j.Version.Minor); err != nil {
+		return err
+	}
+	if s.Fingerprint() != j.Fingerprint {
+		return errcode.InvalidSchema.Errorf("the schema given for the fingerprint %s has the fingerprint %s", j.Fingerprint, s.Fingerprint())
+	}
+	return nil
+}

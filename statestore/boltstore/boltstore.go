@@ -1,0 +1,100 @@
+// Package boltstore opens a [statestore.Store] in one file, by bbolt. Every write
+// is on disk before it is acknowledged. One process at a time can have the file open.
+package boltstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/statestore"
+)
+
+// Options configure a store. The zero value is ready to use.
+type Options struct {
+	statestore.Options
+}
+
+// Open opens the store in the file at path, and creates it if there is none.
+func Open(ctx context.Context, path string, opts Options) (*statestore.Store, error) {
+	e, err := openEngine(path, storage.DefaultTenant, opts.Partitions)
+	if err != nil {
+		return nil, fmt.Errorf("opening the store %s: %w", path, err)
+	}
+	return statestore.New(ctx, e, opts.Options)
+}
+
+func openEngine(path, tenant string, partitions int) (*engine, error) {
+	format, err := storage.NewFormat(partitions)
+	if err != nil {
+		return nil, err
+	}
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return nil, errors.New("another process has it open; stop that one, or use Redis to share a store")
+	case errors.Is(err, bolterrors.ErrInvalid):
+		return nil, errNotAStore
+	case err != nil:
+		return nil, err
+	}
+	e := &engine{db: db, tenant: []byte("tenant:" + tenant)}
+	if err := db.Update(func(tx *bbolt.Tx) error { return e.create(tx, format, partitions) }); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return e, nil
+}
+
+var errNotAStore = errors.New("the file is not a statestored store")
+
+// create records the format and makes the tenant's buckets, unless that is done.
+func (e *engine) create(tx *bbolt.Tx, format []byte, wanted int) error {
+	if first, _ := tx.Cursor().First(); first == nil {
+		meta, err := tx.CreateBucket(metaBucket)
+		if err != nil {
+			return err
+		}
+		if err := meta.Put(formatKey, format); err != nil {
+			return err
+		}
+	}
+	meta := tx.Bucket(metaBucket)
+	if meta == nil {
+		return errNotAStore
+	}
+	count, err := storage.CheckFormat(meta.Get(formatKey), wanted)
+	if err != nil {
+		return err
+	}
+	e.limits, e.committed = storage.DefaultLogLimits(count), make([]signal, count)
+	if tx.Bucket(e.tenant) != nil {
+		return nil
+	}
+	tenant, err := tx.CreateBucket(e.tenant)
+	if err == nil {
+		_, err = tenant.CreateBucket(registryBucket)
+	}
+	for i := 0; i < count && err == nil; i++ {
+		err = createPartition(tenant, i)
+	}
+	return err
+}
+
+func createPartition(tenant *bbolt.Bucket, i int) error {
+	root, err := tenant.CreateBucket([]byte(strconv.Itoa(i)))
+	if err != nil {
+		return err
+	}
+	for _, name := range partitionBuckets {
+		if _, err := root.CreateBucket([]byte(name)); err != nil {
+			return err
+		}
+	}
+	return root.Put(headKey, intKey(time.Now().UnixMicro()))
+}

@@ -1,0 +1,66 @@
+package boltstore
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/internal/storage/storagetest"
+	"github.com/statestored/statestored/internal/testkit"
+)
+
+func TestEngine(t *testing.T) {
+	storagetest.Run(t, func(t *testing.T) storagetest.Opener {
+		path := filepath.Join(t.TempDir(), "store.db")
+		return func(tenant string, partitions int, limits storage.LogLimits) (storage.Engine, error) {
+			e, err := openEngine(path, tenant, partitions)
+			if err == nil {
+				e.limits = cmp.Or(limits, e.limits)
+			}
+			return e, err
+		}
+	})
+}
+
+func TestOpenRefusesAndLeavesAlone(t *testing.T) {
+	boltFile := func(bucket, format string) func(string) {
+		return func(path string) {
+			db := testkit.Must(bbolt.Open(path, 0o600, nil))
+			testkit.Check(t, db.Update(func(tx *bbolt.Tx) error {
+				return testkit.Must(tx.CreateBucket([]byte(bucket))).Put(formatKey, []byte(format))
+			}))
+			testkit.Check(t, db.Close())
+		}
+	}
+	textFile := func(size int) func(string) {
+		return func(path string) { testkit.Check(t, os.WriteFile(path, []byte(strings.Repeat("x", size)), 0o600)) }
+	}
+	for _, c := range []struct {
+		create func(path string)
+		want   string
+	}{
+		{boltFile("statestored", `{"format":2,"partitions":{"new":"layout"}}`), "has format 2, but this build reads only up to format 1"},
+		{boltFile("another program's", ""), "not a statestored store"},
+		{textFile(10), "not a statestored store"},
+		{textFile(100_000), "not a statestored store"},
+		{func(path string) {
+			store := testkit.Must(Open(t.Context(), path, Options{}))
+			t.Cleanup(func() { testkit.Check(t, store.Close()) })
+		}, "another process has it open"},
+	} {
+		path := filepath.Join(t.TempDir(), "store.db")
+		c.create(path)
+		before := string(testkit.Read(t, path))
+		if _, err := Open(t.Context(), path, Options{}); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
+		if string(testkit.Read(t, path)) != before {
+			t.Errorf("%s: the file was changed", c.want)
+		}
+	}
+}

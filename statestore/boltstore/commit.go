@@ -1,0 +1,151 @@
+package boltstore
+
+import (
+	"context"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/topicpath"
+)
+
+// A commit applies transactions to a partition and gathers their log entry.
+type commit struct {
+	*partition
+	revision int64
+	entry    []byte
+}
+
+func (e *engine) Commit(_ context.Context, i int, txns []storage.Txn) ([][]storage.Result, error) {
+	results := make([][]storage.Result, len(txns))
+	err := e.update(func(tx *bbolt.Tx) (bool, error) {
+		p := e.partition(tx, i)
+		head := intOf(p.root.Get(headKey))
+		// Following the clock keeps revisions rising even in a file restored from a backup.
+		c := commit{partition: p, revision: max(head, time.Now().UnixMicro()-1), entry: intKey(head)}
+		for i, txn := range txns {
+			results[i] = c.run(txn)
+		}
+		changed := len(c.entry) > intSize
+		if changed {
+			p.appendLog(c.revision, c.entry, e.limits)
+		}
+		return changed, p.err
+	})
+	if err != nil {
+		return nil, err
+	}
+	e.committed[i].raise()
+	return results, nil
+}
+
+func (c *commit) run(txn storage.Txn) []storage.Result {
+	results, stored := make([]storage.Result, len(txn)), make([]storage.Record, len(txn))
+	passed := true
+	for i := range txn {
+		stored[i] = c.load(txn[i].Topic)
+		results[i] = c.check(&txn[i], stored[i])
+		passed = passed && results[i].Verdict == storage.Passed
+	}
+	for i := 0; i < len(txn) && passed; i++ {
+		switch op := &txn[i]; {
+		case op.Action == storage.Put:
+			c.store(op, stored[i])
+		case op.Action == storage.Delete && stored[i].Revision != 0:
+			c.remove(op.Topic, stored[i], storage.Deleted)
+		default:
+			continue
+		}
+		results[i].Revision = c.revision
+	}
+	return results
+}
+
+// load returns a topic's record, after removing it if it has expired.
+func (c *commit) load(topic topicpath.Topic) storage.Record {
+	record, err := storage.ParseRecord(c.get(values, topic.String()))
+	c.note(err)
+	if record.Revision != 0 && !record.LiveAt(c.now) {
+		c.remove(topic, record, storage.Expired)
+		return storage.Record{}
+	}
+	return record
+}
+
+func (c *commit) check(op *storage.Op, stored storage.Record) storage.Result {
+	r := storage.Result{Existed: stored.Revision != 0, Revision: stored.Revision}
+	if op.Once != nil {
+		if verdict, first := c.checkOnce(op); verdict != storage.Passed {
+			r.Verdict, r.Revision = verdict, first
+			return r
+		}
+	}
+	switch {
+	case !op.IfRevision.Holds(stored.Revision):
+		r.Verdict = storage.RevisionMismatch
+	case op.SameLabel && r.Existed && stored.Label != op.Label:
+		r.Verdict, r.Label = storage.LabelMismatch, stored.Label
+	case op.Counter != nil:
+		if _, r.HighWater = c.otherCounters(op); op.Counter.Value <= r.HighWater {
+			r.Verdict = storage.StaleCounter
+		}
+	}
+	return r
+}
+
+func (c *commit) store(op *storage.Op, old storage.Record) {
+	c.revision++
+	record := storage.Record{Revision: c.revision, Label: op.Label, Tag: op.Tag, Body: op.Body}
+	if op.TTL > 0 {
+		record.ExpiresAt = c.now + op.TTL.Milliseconds()
+	}
+	data := record.Append(nil)
+	c.put(values, []byte(op.Topic.String()), data)
+	c.account(op.Topic, old, record, data)
+	if op.Once != nil {
+		c.addOnce(op)
+	}
+	if op.Counter != nil {
+		c.raiseCounter(op)
+	}
+}
+
+func (c *commit) remove(topic topicpath.Topic, old storage.Record, why storage.Removal) {
+	c.revision++
+	c.delete(values, []byte(topic.String()))
+	c.delete(counters, []byte(topic.String()))
+	c.account(topic, old, storage.Record{}, storage.Change{Record: storage.Record{Revision: c.revision}, Removal: why}.Append(nil))
+}
+
+// account brings the shape index, the expiry set, the usage and the log in step
+// with a change from one record to another.
+func (c *commit) account(topic topicpath.Topic, from, to storage.Record, change []byte) {
+	if from.Revision == 0 {
+		c.put(shapes, []byte(storage.ShapeKey(topic)), nil)
+	} else if to.Revision == 0 {
+		c.delete(shapes, []byte(storage.ShapeKey(topic)))
+	}
+	if from.ExpiresAt != 0 {
+		c.delete(expiry, timeKey(from.ExpiresAt, topic.String()))
+	}
+	if to.ExpiresAt != 0 {
+		c.put(expiry, timeKey(to.ExpiresAt, topic.String()), nil)
+	}
+	if from.Tag != to.Tag {
+		c.count(from.Tag, -1)
+		c.count(to.Tag, +1)
+	}
+	c.entry = appendChunk(appendChunk(c.entry, []byte(topic.String())), change)
+}
+
+func (c *commit) count(tag string, change int64) {
+	if tag == "" {
+		return
+	}
+	if n := intOf(c.get(usage, tag)) + change; n == 0 {
+		c.delete(usage, []byte(tag))
+	} else {
+		c.put(usage, []byte(tag), intKey(n))
+	}
+}

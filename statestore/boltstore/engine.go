@@ -1,0 +1,131 @@
+package boltstore
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/topicpath"
+)
+
+type engine struct {
+	db        *bbolt.DB
+	tenant    []byte
+	limits    storage.LogLimits
+	committed []signal // for each partition
+}
+
+func (e *engine) Partitions() int { return len(e.committed) }
+
+func (e *engine) Close() error { return e.db.Close() }
+
+func (e *engine) partition(tx *bbolt.Tx, i int) *partition {
+	return &partition{root: tx.Bucket(e.tenant).Bucket([]byte(strconv.Itoa(i))), now: time.Now().UnixMilli()}
+}
+
+// unavailable classifies an error that came before anything was written.
+func unavailable(err error) error {
+	if _, coded := errors.AsType[*errcode.Code](err); coded || err == nil {
+		return err
+	}
+	return errcode.Unavailable.Errorf("storage is unavailable: %w", err)
+}
+
+// view runs read on a snapshot. If that finds a value expired, a commit on its
+// way to the disk may have renewed it in time, so read runs again after that one.
+func (e *engine) view(i int, read func(*partition) error) error {
+	var p *partition
+	run := func(tx *bbolt.Tx) error {
+		p = e.partition(tx, i)
+		return read(p)
+	}
+	if err := e.db.View(run); err != nil || !p.sawExpired {
+		return unavailable(err)
+	}
+	return e.update(func(tx *bbolt.Tx) (bool, error) { return false, run(tx) })
+}
+
+// update spares the fsync if write changed nothing.
+func (e *engine) update(write func(*bbolt.Tx) (changed bool, err error)) error {
+	tx, err := e.db.Begin(true)
+	if err != nil {
+		return unavailable(err)
+	}
+	defer tx.Rollback() //nolint:errcheck // It fails only after Commit.
+	if changed, err := write(tx); err != nil || !changed {
+		return unavailable(err)
+	}
+	if err := tx.Commit(); err != nil {
+		return errcode.OutcomeUnknown.Errorf("the write may or may not have reached the disk: %w", err)
+	}
+	return nil
+}
+
+func (e *engine) ReadRegistry(_ context.Context, from int) (records [][]byte, err error) {
+	err = e.db.View(func(tx *bbolt.Tx) error {
+		c := tx.Bucket(e.tenant).Bucket(registryBucket).Cursor()
+		for key, record := c.Seek(intKey(int64(from))); key != nil; key, record = c.Next() {
+			records = append(records, bytes.Clone(record))
+		}
+		return nil
+	})
+	return records, unavailable(err)
+}
+
+func (e *engine) AppendRegistry(_ context.Context, length int, records [][]byte) (ok bool, err error) {
+	err = e.update(func(tx *bbolt.Tx) (bool, error) {
+		log := tx.Bucket(e.tenant).Bucket(registryBucket)
+		if ok = log.Sequence() == uint64(length); !ok {
+			return false, nil
+		}
+		for i, record := range records {
+			if err := log.Put(intKey(int64(length+i)), record); err != nil {
+				return false, err
+			}
+		}
+		return true, log.SetSequence(uint64(length + len(records)))
+	})
+	return ok && err == nil, err
+}
+
+func (e *engine) Usage(_ context.Context, i int) (map[string]int64, error) {
+	counts := map[string]int64{}
+	return counts, e.view(i, func(p *partition) error {
+		return p.bucket(usage).ForEach(func(tag, count []byte) error {
+			counts[string(tag)] = intOf(count)
+			return nil
+		})
+	})
+}
+
+func (e *engine) Sweep(_ context.Context, i, limit int) (expired []topicpath.Topic, more bool, err error) {
+	var passed []string
+	err = e.view(i, func(p *partition) error {
+		passed = p.due(onceExpiry, limit)
+		for _, key := range p.due(expiry, limit) {
+			topic, err := storage.ParseTopic(key[intSize:])
+			if err != nil {
+				return err
+			}
+			expired = append(expired, topic)
+		}
+		return nil
+	})
+	if err == nil && len(passed) > 0 {
+		err = e.update(func(tx *bbolt.Tx) (bool, error) {
+			p := e.partition(tx, i)
+			for _, key := range p.due(onceExpiry, limit) {
+				p.delete(onceExpiry, []byte(key))
+				p.delete(once, []byte(key[intSize:]))
+			}
+			return true, p.err
+		})
+	}
+	return expired, len(expired) == limit || len(passed) == limit, err
+}

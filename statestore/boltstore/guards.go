@@ -1,0 +1,78 @@
+package boltstore
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/statestored/statestored/internal/storage"
+)
+
+// A onceEntry is one of a topic's once keys, which are kept oldest first: key,
+// two digests, revision, deadline.
+type onceEntry []byte
+
+const onceSize = 48
+
+func (e onceEntry) key() []byte         { return e[:16] }
+func (e onceEntry) digest(i int) []byte { return e[16+8*i : 24+8*i] }
+func (e onceEntry) revision() int64     { return intOf(e[32:]) }
+func (e onceEntry) deadline() int64     { return intOf(e[40:]) }
+
+func (c *commit) onceEntries(op *storage.Op) []onceEntry {
+	return slices.Collect(slices.Chunk(onceEntry(c.get(once, op.Topic.String())), onceSize))
+}
+
+func (c *commit) checkOnce(op *storage.Op) (verdict storage.Verdict, first int64) {
+	for _, e := range c.onceEntries(op) {
+		if e.deadline() <= c.now || !bytes.Equal(e.key(), op.Once.Key[:]) {
+			continue
+		}
+		if bytes.Equal(e.digest(0), op.Once.Digests[0][:]) || bytes.Equal(e.digest(1), op.Once.Digests[1][:]) {
+			return storage.Duplicate, e.revision()
+		}
+		return storage.KeyReused, e.revision()
+	}
+	return storage.Passed, 0
+}
+
+func lastDeadline(entries []onceEntry) (last int64) {
+	for _, e := range entries {
+		last = max(last, e.deadline())
+	}
+	return last
+}
+
+func (c *commit) addOnce(op *storage.Op) {
+	topic, entries := op.Topic.String(), c.onceEntries(op)
+	c.delete(onceExpiry, timeKey(lastDeadline(entries), topic))
+	for len(entries) >= storage.MaxOnceKeys || len(entries) > 0 && entries[0].deadline() <= c.now {
+		entries = entries[1:]
+	}
+	o := op.Once
+	entries = append(entries, slices.Concat(o.Key[:], o.Digests[0][:], o.Digests[1][:], intKey(c.revision), intKey(c.now+o.Window.Milliseconds())))
+	c.put(onceExpiry, timeKey(lastDeadline(entries), topic), nil)
+	c.put(once, []byte(topic), slices.Concat(entries...))
+}
+
+// otherCounters splits a topic's counters, least recently raised first, into
+// the operation's own and the others. Each is a chunk of its value and its key.
+func (c *commit) otherCounters(op *storage.Op) (others [][]byte, highWater int64) {
+	for counter, rest, ok := cutChunk(c.get(counters, op.Topic.String())); ok; counter, rest, ok = cutChunk(rest) {
+		if string(counter[intSize:]) == op.Counter.Key {
+			highWater = intOf(counter)
+		} else {
+			others = append(others, counter)
+		}
+	}
+	return others, highWater
+}
+
+func (c *commit) raiseCounter(op *storage.Op) {
+	all, _ := c.otherCounters(op)
+	all = append(all, append(intKey(op.Counter.Value), op.Counter.Key...))
+	var data []byte
+	for _, counter := range all[max(0, len(all)-storage.MaxCounters):] {
+		data = appendChunk(data, counter)
+	}
+	c.put(counters, []byte(op.Topic.String()), data)
+}

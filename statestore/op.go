@@ -1,0 +1,98 @@
+package statestore
+
+import (
+	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/fingerprint"
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/schemareg"
+	"github.com/statestored/statestored/topicpath"
+)
+
+// An Op is one write, with everything that can be asked of it.
+type Op struct {
+	Action Action
+	// Envelope is the value to put. For other actions only its Topic counts.
+	Envelope avroenv.Envelope
+	If       Condition
+
+	// JSON, if not nil, is the value in place of Envelope.Payload. It is encoded
+	// in the newest schema that accepts it, among those that Envelope.Fingerprint
+	// and Version allow. With neither, those are the minors of the type's default
+	// major, and a stored value of another major is ErrMajorMismatch.
+	JSON []byte
+	Form schemareg.JSONForm
+	// Version is a version such as "1.2", or a major such as "1".
+	Version string
+}
+
+// An Action is what an Op does.
+type Action int
+
+// The actions.
+const (
+	Put    Action = iota
+	Delete        // succeeds also if there is no value
+	Check         // only tests the Condition
+)
+
+// A Condition is what must hold for an Op to be applied. Its zero value always
+// holds. Conditions are comparable.
+type Condition struct {
+	revision   int64
+	byRevision bool
+	present    bool
+}
+
+// IfRevision holds if the topic's value has that revision. 0 means no value.
+func IfRevision(revision int64) Condition { return Condition{revision: revision, byRevision: true} }
+
+// IfAbsent holds if the topic has no value. It equals IfRevision(0).
+func IfAbsent() Condition { return IfRevision(0) }
+
+// IfPresent holds if the topic has a value.
+func IfPresent() Condition { return Condition{present: true} }
+
+// Revision returns the argument of IfRevision, if that made c.
+func (c Condition) Revision() (revision int64, ok bool) { return c.revision, c.byRevision }
+
+// maxRevision is the largest integer that JavaScript and Lua hold exactly.
+const maxRevision = 1<<53 - 1
+
+func (c Condition) guard() (storage.Condition, error) {
+	switch {
+	case c.revision < 0 || c.revision > maxRevision:
+		return 0, errcode.InvalidRequest.Errorf("%d is no revision; revisions are from 1 to 2^53-1", c.revision)
+	case c.present:
+		return storage.IfPresent, nil
+	case c == IfAbsent():
+		return storage.IfAbsent, nil
+	}
+	return storage.Condition(c.revision), nil
+}
+
+// A Result is the outcome of an Op.
+type Result struct {
+	Topic topicpath.Topic `json:"topic"`
+	// Revision is that of the change; of the first write, for a duplicate; and of
+	// the stored value, or 0, if nothing changed.
+	Revision int64 `json:"revision"`
+	// Fingerprint and Version are those of the value that was put.
+	Fingerprint fingerprint.Fingerprint `json:"fingerprint,omitzero"`
+	Version     schemareg.Version       `json:"version,omitzero"`
+	Outcome     Outcome                 `json:"outcome"`
+	// Created says that a put found the topic empty.
+	Created bool `json:"created,omitempty"`
+	// Gap is how many of the producer's sequences were missed before this one.
+	Gap int64 `json:"gap,omitempty"`
+}
+
+// An Outcome says whether an Op that succeeded did anything.
+type Outcome string
+
+const (
+	// Applied means that it took effect.
+	Applied Outcome = "applied"
+	// Duplicate means that its message id had been applied before, so nothing was written.
+	Duplicate Outcome = "duplicate"
+)

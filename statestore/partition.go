@@ -1,0 +1,109 @@
+package statestore
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/statestored/statestored/internal/coalesce"
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/topicpath"
+)
+
+const (
+	storageTimeout = 10 * time.Second
+	// An operation weighs 1, and 1 more for each bytesPerWeight. So a commit
+	// holds about 1 MiB, and a partition's queue about 256 MiB.
+	bytesPerWeight = 4 << 10
+	maxWaiting     = 1 << 16
+)
+
+// A partition is the way to one of the engine's: concurrent writes share a
+// commit, and concurrent reads a fetch.
+type partition struct {
+	writes coalesce.Queue[storage.Txn, []storage.Result]
+	reads  coalesce.Queue[topicpath.Topic, storage.Record]
+}
+
+func newPartition(engine storage.Engine, index int) *partition {
+	return &partition{
+		writes: newQueue(index, engine.Commit),
+		reads:  newQueue(index, engine.Get),
+	}
+}
+
+func newQueue[In, Out any](index int, run func(context.Context, int, []In) ([]Out, error)) coalesce.Queue[In, Out] {
+	return coalesce.Queue[In, Out]{MaxBatch: storage.MaxCommitOps, MaxWaiting: maxWaiting, Run: func(batch []In) ([]Out, error) {
+		// The batch belongs to many callers, so none of their contexts may end it.
+		ctx, cancel := context.WithTimeout(context.Background(), storageTimeout)
+		defer cancel()
+		return run(ctx, index, batch)
+	}}
+}
+
+func (s *Store) partitionOf(topic topicpath.Topic) *partition {
+	return s.partitions[storage.PartitionOf(topic.Root(), len(s.partitions))]
+}
+
+func (p *partition) commit(ctx context.Context, txn storage.Txn) ([]storage.Result, error) {
+	weight := 0
+	for i := range txn {
+		weight += 1 + len(txn[i].Body)/bytesPerWeight
+	}
+	results, err := p.writes.Do(ctx, txn, weight)
+	if errors.Is(err, coalesce.ErrSent) {
+		return nil, errcode.OutcomeUnknown.Errorf("the write may or may not have been applied: %w", err)
+	}
+	return results, queueError(err)
+}
+
+func (p *partition) get(ctx context.Context, topic topicpath.Topic) (storage.Record, error) {
+	record, err := p.reads.Do(ctx, topic, 1)
+	return record, queueError(err)
+}
+
+type readCall = coalesce.Call[topicpath.Topic, storage.Record]
+
+func (s *Store) startReads(ctx context.Context, topics []topicpath.Topic) []*readCall {
+	calls := make([]*readCall, len(topics))
+	for i, topic := range topics {
+		calls[i] = s.partitionOf(topic).reads.Submit(ctx, topic, 1)
+	}
+	return calls
+}
+
+// queueError classifies the error of a call that wrote nothing.
+func queueError(err error) error {
+	switch {
+	case errors.Is(err, coalesce.ErrFull):
+		return errcode.Overloaded.Errorf("%w for storage; try again shortly", err)
+	case errors.Is(err, coalesce.ErrNotSent), errors.Is(err, coalesce.ErrSent):
+		return errcode.Unavailable.Errorf("the request to storage was %w", err)
+	}
+	return err
+}
+
+// sweep removes expired values by touching them. Every open store does, and the
+// commit sees to it that each expires once.
+func (s *Store) sweep(ctx context.Context) error {
+	for i, p := range s.partitions {
+		for more := true; more; {
+			var expired []topicpath.Topic
+			var err error
+			if expired, more, err = s.engine.Sweep(ctx, i, storage.MaxCommitOps); err != nil {
+				return err
+			}
+			touch := make(storage.Txn, len(expired))
+			for k, topic := range expired {
+				touch[k] = storage.Op{Action: storage.Check, Topic: topic}
+			}
+			if len(touch) > 0 {
+				if _, err := p.commit(ctx, touch); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package statestore
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/jsontext"
+	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/schemareg"
+)
+
+// A write is an Op that has passed every check that needs no stored value.
+type write struct {
+	op     storage.Op
+	result Result // as far as it is known
+}
+
+// prepare is the one way to storage: envelope, registry, codec, then guards.
+func (s *Store) prepare(ctx context.Context, op Op) (w write, err error) {
+	topic := op.Envelope.Topic
+	if !topic.IsValid() {
+		return w, op.Envelope.Validate()
+	}
+	w = write{op: storage.Op{Topic: topic}, result: Result{Topic: topic}}
+	if w.op.IfRevision, err = op.If.guard(); err != nil {
+		return w, err
+	}
+	switch op.Action {
+	case Put:
+		err = s.preparePut(ctx, op, &w)
+	case Delete:
+		w.op.Action = storage.Delete
+	case Check:
+		w.op.Action = storage.Check
+	default:
+		err = errcode.InvalidRequest.Errorf("unknown action %d", op.Action)
+	}
+	return w, err
+}
+
+func (s *Store) preparePut(ctx context.Context, op Op, w *write) error {
+	env := op.Envelope
+	if env.ProducedAt.IsZero() {
+		env.ProducedAt = time.Now()
+	}
+	if len(env.Payload) > s.maxEnvelope {
+		return s.tooLarge(len(env.Payload))
+	}
+	writer, err := s.encode(ctx, op, &env)
+	if err != nil {
+		return err
+	}
+	body, err := env.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	if len(body) > s.maxEnvelope {
+		return s.tooLarge(len(body))
+	}
+	// The version that a read will report: the earliest with this fingerprint.
+	earliest, err := s.registry.Schema(ctx, env.Fingerprint)
+	if err != nil {
+		return err
+	}
+	w.result.Fingerprint, w.result.Version = env.Fingerprint, earliest.Version()
+	w.op.Action, w.op.Body, w.op.TTL = storage.Put, body, env.TTL
+	w.op.Label, w.op.Tag = writer.Name(), env.Fingerprint.String()
+	w.op.SameLabel = !op.Envelope.Fingerprint.IsValid() && op.Version == ""
+	if env.Sequence > 0 {
+		w.op.Counter = &storage.Counter{Key: url.QueryEscape(env.Producer.ID), Value: env.Sequence}
+	}
+	if env.MessageID != "" {
+		w.op.Once, err = s.once(op, env, writer)
+	}
+	return err
+}
+
+func (s *Store) tooLarge(size int) error {
+	return errcode.TooLarge.Errorf("the envelope takes %d bytes or more and the limit is %d; keep a large payload elsewhere, behind a data_ref", size, s.maxEnvelope)
+}
+
+// encode leaves env with a fingerprint and a valid payload, and returns its schema.
+func (s *Store) encode(ctx context.Context, op Op, env *avroenv.Envelope) (*schemareg.Schema, error) {
+	switch {
+	case op.JSON == nil && !env.Fingerprint.IsValid():
+		return nil, env.Validate()
+	case op.JSON != nil && (len(env.Payload) > 0 || !env.DataRef.IsZero()):
+		return nil, errcode.InvalidRequest.Errorf("give the value once: as JSON, as a payload, or behind a data_ref")
+	}
+	writers, err := s.registry.Writers(ctx, env.Topic, env.Fingerprint, op.Version)
+	switch {
+	case err != nil:
+		return nil, err
+	case !env.DataRef.IsZero():
+		return writers[0], nil
+	case op.JSON == nil:
+		return writers[0], blame(writers[0].Validate(env.Payload), writers[:1])
+	}
+	writer, payload, err := firstThatAccepts(writers, op)
+	if err != nil && !env.Fingerprint.IsValid() && s.registry.Refresh(ctx) == nil {
+		// Another server may have just registered a minor that accepts it.
+		if now, _ := s.registry.Writers(ctx, env.Topic, env.Fingerprint, op.Version); len(now) > 0 && now[0] != writers[0] {
+			writer, payload, err = firstThatAccepts(now, op)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	env.Fingerprint, env.Payload = writer.Fingerprint(), payload
+	return writer, nil
+}
+
+// firstThatAccepts fails with the objection of the first, which is the newest.
+func firstThatAccepts(writers []*schemareg.Schema, op Op) (*schemareg.Schema, []byte, error) {
+	var objection error
+	for _, writer := range writers {
+		payload, err := writer.FromJSON(op.JSON, op.Form)
+		if err == nil {
+			return writer, payload, nil
+		}
+		if objection == nil {
+			objection = err
+		}
+	}
+	return nil, nil, blame(objection, writers)
+}
+
+// blame adds to a payload's error which schema it was held against.
+func blame(err error, writers []*schemareg.Schema) error {
+	switch {
+	case err == nil:
+		return nil
+	case len(writers) > 1:
+		return fmt.Errorf("%w (as %s; no earlier minor accepts it either)", err, writers[0])
+	}
+	return fmt.Errorf("%w (as %s)", err, writers[0])
+}
+
+// once gives a message two digests, since a retry must match at least one even
+// if a newer minor now encodes it: that of its JSON survives a changed default,
+// and that of its meaning survives an added field.
+func (s *Store) once(op Op, env avroenv.Envelope, writer *schemareg.Schema) (*storage.Once, error) {
+	key := sha256.Sum256([]byte(env.MessageID))
+	once := &storage.Once{Key: [16]byte(key[:]), Window: s.dedupWindow}
+	if ref := env.DataRef; !ref.IsZero() {
+		sum := sha256.Sum256([]byte(ref.ContentHash)) // a retry may have uploaded it to another URL
+		once.Digests = [2][8]byte{[8]byte(sum[:]), [8]byte(sum[:])}
+		return once, nil
+	}
+	meaning, err := writer.Digest(env.Payload)
+	text := op.JSON
+	if text == nil && err == nil {
+		text, err = writer.AppendJSON(nil, env.Payload, schemareg.PlainJSON)
+	}
+	if err != nil {
+		return nil, err
+	}
+	spelling := meaning // if the JSON is too large to parse again
+	if value, err := jsontext.Parse(text); err == nil {
+		spelling = sha256.Sum256(value.AppendSorted(nil))
+	}
+	once.Digests = [2][8]byte{[8]byte(spelling[:]), [8]byte(meaning[:])}
+	return once, nil
+}

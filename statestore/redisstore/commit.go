@@ -1,0 +1,75 @@
+package redisstore
+
+import (
+	"context"
+
+	"github.com/statestored/statestored/internal/storage"
+)
+
+// logSteps is how many steps the log is trimmed in. One more is being filled.
+const logSteps = 15
+
+func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) ([][]storage.Result, error) {
+	args := append(make([]any, 0, 5+4*len(txns)),
+		max(e.limits.Entries/(logSteps+1), 1), max(e.limits.Bytes/(logSteps+1), 1), logSteps, storage.MaxCounters, storage.MaxOnceKeys)
+	for _, txn := range txns {
+		for i := range txn {
+			args = appendOp(args, &txn[i], i < len(txn)-1)
+		}
+	}
+	k := e.partitions[partition]
+	cmd, err := commitScript.run(ctx, e.client,
+		[]string{k.state, k.values, k.topics, k.shapes, k.expiry, k.usage, k.log, k.marks, k.counters, k.once, k.onceExpiry}, args)
+	if err != nil {
+		return nil, err
+	}
+	reply := list(cmd.Val())
+	flat := make([]storage.Result, len(reply)/3)
+	for i := range flat {
+		code, detail := integer(reply[3*i]), text(reply[3*i+2])
+		r := &flat[i]
+		r.Verdict, r.Existed, r.Revision = storage.Verdict(code/2), code%2 == 1, integer(reply[3*i+1])
+		if r.Verdict == storage.LabelMismatch {
+			r.Label = detail
+		} else if detail != "" {
+			if r.HighWater, err = parseInt(detail); err != nil {
+				return nil, err
+			}
+		}
+	}
+	results := make([][]storage.Result, len(txns))
+	for i, txn := range txns {
+		results[i], flat = flat[:len(txn):len(txn)], flat[len(txn):]
+	}
+	return results, nil
+}
+
+// appendOp appends an operation as commit.lua describes it.
+func appendOp(args []any, op *storage.Op, continued bool) []any {
+	var tail []byte
+	if op.Action == storage.Put {
+		tail = storage.Record{Label: op.Label, Tag: op.Tag, Body: op.Body}.AppendTail(make([]byte, 0, len(op.Label)+len(op.Tag)+len(op.Body)+2))
+	}
+	at, flags := len(args), []byte{byte(op.Action)}
+	args = append(args, nil, op.Topic.String(), storage.ShapeKey(op.Topic), tail)
+	if op.TTL > 0 {
+		flags, args = append(flags, 't'), append(args, op.TTL.Milliseconds())
+	}
+	if op.Once != nil {
+		flags, args = append(flags, 'o'), append(args, op.Once.Text(), op.Once.Window.Milliseconds())
+	}
+	if op.IfRevision != storage.Always {
+		flags, args = append(flags, 'r'), append(args, int64(op.IfRevision))
+	}
+	if op.SameLabel {
+		flags = append(flags, 'l')
+	}
+	if op.Counter != nil {
+		flags, args = append(flags, 'n'), append(args, op.Counter.Key, op.Counter.Text())
+	}
+	if continued {
+		flags = append(flags, '+')
+	}
+	args[at] = flags
+	return args
+}

@@ -1,0 +1,132 @@
+package redisstore
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/topicpath"
+)
+
+func (e *engine) Get(ctx context.Context, partition int, topics []topicpath.Topic) ([]storage.Record, error) {
+	fields := make([]string, len(topics))
+	for i, topic := range topics {
+		fields[i] = topic.String()
+	}
+	// The clock is read first. Read later, it could condemn a value that was
+	// renewed in between, and so was never absent.
+	pipe := e.client.Pipeline()
+	now, values := pipe.Time(ctx), pipe.HMGet(ctx, e.partitions[partition].values, fields...)
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, readError(err)
+	}
+	records := make([]storage.Record, len(topics))
+	for i, value := range values.Val() {
+		if value == nil {
+			continue
+		}
+		record, err := storage.ParseRecord([]byte(text(value)))
+		if err != nil {
+			return nil, err
+		}
+		if record.LiveAt(now.Val().UnixMilli()) {
+			records[i] = record
+		}
+	}
+	return records, nil
+}
+
+func (e *engine) Scan(ctx context.Context, partition int, scan storage.Scan) (result storage.ScanResult, err error) {
+	k := e.partitions[partition]
+	index, from, maxBytes := k.topics, "["+scan.Prefix, 0
+	if scan.Index == storage.ByShape {
+		index = k.shapes
+	}
+	if scan.After >= scan.Prefix {
+		from = "(" + scan.After
+	}
+	if scan.Records {
+		maxBytes = scan.MaxBytes
+	}
+	cmd, err := scanScript.run(ctx, e.client, []string{k.state, k.values, index, k.expiry}, []any{
+		from, "(" + scan.Prefix + storage.AfterAll, len(scan.Prefix), luaPattern(scan.Match), scan.Group,
+		scan.Limit, storage.MaxExamined, maxBytes,
+	})
+	if err != nil {
+		return result, err
+	}
+	reply := list(cmd.Val())
+	result.Resume = text(reply[1])
+	result.Head, err = parseInt(text(reply[0]))
+	for i := 2; i < len(reply) && err == nil; i += 2 {
+		item := storage.Item{Key: text(reply[i]), Size: int(integer(reply[i+1]))}
+		if scan.Records {
+			data := []byte(text(reply[i+1]))
+			item.Size = len(data)
+			item.Record, err = storage.ParseRecord(data)
+		}
+		result.Items = append(result.Items, item)
+	}
+	return result, err
+}
+
+// Of a pattern's characters, Lua finds only these special.
+var toLua = strings.NewReplacer(".", "%.", "-", "%-", "*", "[^.]+", ">", ".+")
+
+func luaPattern(p topicpath.Pattern) string {
+	if !p.IsValid() {
+		return ""
+	}
+	return "^" + toLua.Replace(p.String()) + "$"
+}
+
+func (e *engine) Head(ctx context.Context, partition int) (int64, error) {
+	head, err := e.client.HGet(ctx, e.partitions[partition].state, "head").Result()
+	if errors.Is(err, redis.Nil) {
+		err = errors.New("the store is no longer in Redis")
+	}
+	if err != nil {
+		return 0, readError(err)
+	}
+	return parseInt(head)
+}
+
+func (e *engine) Changes(ctx context.Context, partition int, after int64, wait time.Duration) ([]storage.LogEntry, error) {
+	client, args := e.client, []any{"xread", "count", storage.MaxChanges}
+	if wait > 0 {
+		client, args = e.tailer, append(args, "block", max(wait.Milliseconds(), 1))
+	}
+	// XRead would put an entry's fields in a map, and lose their order.
+	reply, err := client.Do(ctx, append(args, "streams", e.partitions[partition].log, strconv.FormatInt(after, 10)+"-0")...).Slice()
+	if errors.Is(err, redis.Nil) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, readError(err)
+	}
+	var entries []storage.LogEntry
+	for _, message := range list(list(reply[0])[1]) {
+		entry, err := parseEntry(text(list(message)[0]), list(list(message)[1]))
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+func parseEntry(id string, fields []any) (entry storage.LogEntry, err error) {
+	if entry.ID, err = parseInt(strings.TrimSuffix(id, "-0")); err == nil {
+		entry.Prev, err = parseInt(text(fields[1]))
+	}
+	entry.Changes = make([]storage.Change, len(fields)/2-1)
+	for i := 0; i < len(entry.Changes) && err == nil; i++ {
+		entry.Changes[i], err = storage.ParseChange(text(fields[2*i+2]), []byte(text(fields[2*i+3])))
+	}
+	return entry, err
+}

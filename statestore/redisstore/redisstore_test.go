@@ -1,0 +1,143 @@
+package redisstore
+
+import (
+	"cmp"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/alicebob/miniredis/v2"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/internal/storage/storagetest"
+	"github.com/statestored/statestored/internal/testkit"
+	"github.com/statestored/statestored/statestore"
+	"github.com/statestored/statestored/topicpath"
+)
+
+var quiet = Options{Options: statestore.Options{Logger: slog.New(slog.DiscardHandler)}}
+
+func opener(t *testing.T, url string) storagetest.Opener {
+	return func(tenant string, partitions int, limits storage.LogLimits) (storage.Engine, error) {
+		opts := quiet
+		opts.Partitions = partitions
+		e, err := openEngine(t.Context(), url, tenant, opts)
+		if err == nil {
+			e.limits = cmp.Or(limits, e.limits)
+		}
+		return e, err
+	}
+}
+
+func TestEngineOnMiniredis(t *testing.T) {
+	storagetest.Run(t, func(t *testing.T) storagetest.Opener { return opener(t, "redis://"+miniredis.RunT(t).Addr()) })
+}
+
+func TestEngineOnRedis(t *testing.T) {
+	testkit.Program(t, "redis-server")
+	storagetest.Run(t, func(t *testing.T) storagetest.Opener { return opener(t, testkit.StartRedis(t).URL()) })
+}
+
+func admin(t *testing.T, addr string) *redis.Client {
+	client := redis.NewClient(&redis.Options{Addr: addr})
+	t.Cleanup(func() { testkit.Check(t, client.Close()) })
+	return client
+}
+
+func open(t *testing.T, url string, opts Options) *statestore.Store {
+	store := testkit.Must(Open(t.Context(), url, opts))
+	t.Cleanup(func() { testkit.Check(t, store.Close()) })
+	testkit.Must(store.Registry().Register(t.Context(), testkit.Record("Pump_v1")))
+	return store
+}
+
+var pump = topicpath.MustParse("Site.1.Pump")
+
+func putPump(t *testing.T, store *statestore.Store) error {
+	_, err := store.Apply(t.Context(), statestore.Op{Envelope: avroenv.Envelope{Topic: pump}, JSON: []byte("{}")})
+	return err
+}
+
+func TestOpenRefuses(t *testing.T) {
+	newer := miniredis.RunT(t)
+	testkit.Check(t, newer.Set("statestored:format", `{"format":2}`))
+	locked := miniredis.RunT(t)
+	locked.RequireAuth("right")
+	for url, want := range map[string]string{
+		"redis://" + newer.Addr():                                       "has format 2",
+		"redis://:s3cret@" + locked.Addr():                              "WRONGPASS",
+		"redis://:s3cret@" + testkit.FreeAddr(t):                        "refused",
+		"redis://:s3cret%@" + newer.Addr():                              "percent-encoded",
+		"redis://" + newer.Addr() + "?master_name=main&password=s3cret": "Sentinel",
+	} {
+		if _, err := Open(t.Context(), url, quiet); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("got %v, want %q and no password", err, want)
+		}
+	}
+	if _, err := Open(t.Context(), "redis://"+newer.Addr(), Options{Prefix: "{x}"}); err == nil || !strings.Contains(err.Error(), "prefix") {
+		t.Errorf("a prefix with a hash tag: %v", err)
+	}
+}
+
+func TestServerSettingsAreChecked(t *testing.T) {
+	evicting := testkit.StartRedis(t, "--maxmemory", "100mb", "--maxmemory-policy", "allkeys-lru", "--rename-command", "CONFIG", "")
+	if _, err := Open(t.Context(), evicting.URL(), quiet); err == nil || !strings.Contains(err.Error(), "noeviction") {
+		t.Errorf("got %v", err)
+	}
+	var log testkit.Buffer
+	open(t, testkit.StartRedis(t).URL(), Options{Options: statestore.Options{Logger: slog.New(slog.NewTextHandler(&log, nil))}})
+	if !strings.Contains(log.String(), "appendonly") {
+		t.Errorf("no warning in %q", log.String())
+	}
+}
+
+func TestPrefixesShareNothing(t *testing.T) {
+	server, other := miniredis.RunT(t), quiet
+	other.Prefix = "other"
+	testkit.Check(t, putPump(t, open(t, "redis://"+server.Addr(), other)))
+	for _, key := range server.Keys() {
+		if !strings.HasPrefix(key, "other:") || key != "other:format" && !strings.Contains(key, storage.DefaultTenant) {
+			t.Errorf("the key %q lacks the prefix or the tenant", key)
+		}
+	}
+	_, err := open(t, "redis://"+server.Addr(), quiet).Get(t.Context(), pump)
+	testkit.WantError(t, err, statestore.ErrTopicNotFound)
+}
+
+func TestRedisFaults(t *testing.T) {
+	server := testkit.StartRedis(t)
+	store, client, ctx := open(t, server.URL(), quiet), admin(t, server.Addr), t.Context()
+	testkit.Check(t, putPump(t, store))
+
+	testkit.Check(t, client.ScriptFlush(ctx).Err())
+	testkit.Check(t, putPump(t, store))
+
+	testkit.Check(t, client.ConfigSet(ctx, "maxmemory", "1").Err())
+	testkit.WantError(t, putPump(t, store), statestore.ErrUnavailable, "OOM")
+	testkit.Must(store.Get(ctx, pump))
+	testkit.Check(t, store.Delete(ctx, pump))
+
+	server.Kill()
+	testkit.WantError(t, store.Ping(ctx), statestore.ErrUnavailable)
+	testkit.WantError(t, putPump(t, store), statestore.ErrUnavailable)
+
+	// Redis comes back empty. A value stored now would have no schema.
+	server.Restart(t)
+	testkit.WantError(t, putPump(t, store), statestore.ErrUnavailable)
+	testkit.WantError(t, store.Ping(ctx), statestore.ErrUnavailable)
+}
+
+func TestALostReplyIsNotRetried(t *testing.T) {
+	server := testkit.StartRedis(t)
+	proxy := testkit.StartProxy(t, server.Addr)
+	store := open(t, "redis://"+proxy.Addr, quiet)
+	testkit.Check(t, putPump(t, store))
+
+	proxy.DropReplyTo(pump.String())
+	testkit.WantError(t, putPump(t, store), statestore.ErrOutcomeUnknown)
+	if n := admin(t, server.Addr).XLen(t.Context(), "statestored:{default:0}:log").Val(); n != 2 {
+		t.Errorf("%d commits, want 2", n)
+	}
+}

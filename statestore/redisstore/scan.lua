@@ -1,0 +1,51 @@
+-- Reads part of an index at one instant, and leaves out what has expired.
+--
+-- KEYS    state, values, the index, expiry
+-- ARGV    lower bound, upper bound (as ZRANGEBYLEX takes them), length of the
+--         prefix, Lua pattern for topics or "", group separator or "", most
+--         items, most keys to examine, most bytes of records or 0 for only sizes
+-- Result  head, where to resume or "", then each item's key and its record or size
+local STATE, VALUES, INDEX, EXPIRY = unpack(KEYS)
+local call, find, sub = redis.call, string.find, string.sub
+local from, upto, prefixLength, pattern, group = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARGV[4], ARGV[5]
+local room, budget, maxBytes = tonumber(ARGV[6]), tonumber(ARGV[7]), tonumber(ARGV[8])
+
+local head = call('HGET', STATE, 'head')
+if not head then
+  return redis.error_reply('GONE the store is no longer in Redis')
+end
+local time = call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local anyExpired = #call('ZRANGEBYSCORE', EXPIRY, '-inf', string.format('%d', now), 'LIMIT', 0, 1) > 0
+
+local function live(topic)
+  local expires = anyExpired and call('ZSCORE', EXPIRY, topic)
+  return not expires or tonumber(expires) > now
+end
+
+local result, bytes = {head, ''}, 0
+while true do
+  local count = group ~= '' and 1 or math.min(math.max(room, 64), 1024)
+  local keys = call('ZRANGEBYLEX', INDEX, from, upto, 'LIMIT', 0, count)
+  for _, key in ipairs(keys) do
+    if room == 0 or budget == 0 or maxBytes > 0 and bytes >= maxBytes then
+      result[2] = sub(from, 2)
+      return result
+    end
+    budget, from = budget - 1, '(' .. key
+    local topic = sub(key, (find(key, ' ', 1, true) or 0) + 1)
+    if (pattern == '' or find(topic, pattern)) and live(topic) then
+      local value = call(maxBytes > 0 and 'HGET' or 'HSTRLEN', VALUES, topic)
+      if maxBytes > 0 then
+        value = value or ''
+        bytes = bytes + #value
+      end
+      room = room - 1
+      result[#result + 1] = key
+      result[#result + 1] = value
+      local groupEnd = group ~= '' and find(key, group, prefixLength + 1, true)
+      if groupEnd then from = '(' .. sub(key, 1, groupEnd) .. '\255' end
+    end
+  end
+  if #keys < count then return result end
+end

@@ -1,0 +1,75 @@
+package statestore
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/topicpath"
+)
+
+// Put validates an envelope's payload against its writer schema and stores it.
+func (s *Store) Put(ctx context.Context, env avroenv.Envelope) (Result, error) {
+	return s.Apply(ctx, Op{Envelope: env})
+}
+
+// Delete removes a topic's value, if it has one.
+func (s *Store) Delete(ctx context.Context, topic topicpath.Topic) error {
+	_, err := s.Apply(ctx, Op{Action: Delete, Envelope: avroenv.Envelope{Topic: topic}})
+	return err
+}
+
+// Apply runs one Op.
+func (s *Store) Apply(ctx context.Context, op Op) (Result, error) {
+	w, err := s.prepare(ctx, op)
+	if err != nil {
+		return Result{}, err
+	}
+	results, err := s.partitionOf(w.op.Topic).commit(ctx, storage.Txn{w.op})
+	if err != nil {
+		return Result{}, err
+	}
+	return w.finish(results[0])
+}
+
+// finish turns the engine's verdict into a result or an error.
+func (w *write) finish(r storage.Result) (Result, error) {
+	op, result := &w.op, w.result
+	result.Revision = r.Revision
+	switch r.Verdict {
+	case storage.Passed:
+		result.Outcome, result.Created = Applied, op.Action == storage.Put && !r.Existed
+		if r.HighWater > 0 {
+			result.Gap = op.Counter.Value - r.HighWater - 1
+		}
+		return result, nil
+	case storage.Duplicate:
+		result.Outcome = Duplicate
+		return result, nil
+	case storage.KeyReused:
+		return Result{}, errcode.IDReused.Errorf("this message id already wrote another value to %s, at revision %d; a new value needs a new id", op.Topic, r.Revision)
+	case storage.RevisionMismatch:
+		return Result{}, errcode.RevisionMismatch.Errorf("%s %s, but the condition is that it %s; read it again",
+			op.Topic, describeRevision(storage.Condition(r.Revision)), describeRevision(op.IfRevision))
+	case storage.LabelMismatch:
+		return Result{}, errcode.MajorMismatch.Errorf("%s holds a %s, and a write that names no version would make it a %s; name the version that you mean",
+			op.Topic, r.Label, op.Label)
+	default:
+		return Result{}, &StaleSequenceError{
+			Detail:    fmt.Sprintf("the sequence %d is not above %d, this producer's highest for %s", op.Counter.Value, r.HighWater, op.Topic),
+			HighWater: r.HighWater,
+		}
+	}
+}
+
+func describeRevision(c storage.Condition) string {
+	switch {
+	case c == storage.IfPresent:
+		return "holds a value"
+	case c > 0:
+		return fmt.Sprintf("is at revision %d", c)
+	}
+	return "holds no value"
+}
