@@ -1,0 +1,196 @@
+// Package client reaches a statestored server over HTTP.
+//
+// A [Client] has the methods of a [statestore.Store], and shares its entries,
+// options and errors, so errors.Is works alike with both. Package typed puts Go
+// structs on top.
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/wire"
+)
+
+// DefaultURL is where a server listens unless it is told otherwise.
+const DefaultURL = "http://127.0.0.1:7470"
+
+const (
+	defaultTimeout = 30 * time.Second
+	// maxAnswer is above any page, and keeps a wrong server from filling memory.
+	maxAnswer = 128 << 20
+)
+
+// Options configure a client. The zero value is ready to use.
+type Options struct {
+	// HTTPClient sends the requests. Its redirects are not followed.
+	HTTPClient *http.Client
+	// Timeout bounds each request, besides its context; 30 seconds if 0.
+	Timeout time.Duration
+}
+
+// A Client talks to one server. It is safe for concurrent use, and keeps the
+// schemas that it has fetched, so a program needs only one.
+type Client struct {
+	base    string
+	http    http.Client
+	timeout time.Duration
+
+	schemas sync.Map // fingerprint.Fingerprint → *schemareg.Schema
+	fetches singleflight.Group
+}
+
+// New returns a client of the server at an http:// or https:// URL, or at
+// DefaultURL if that is "". It does not connect yet.
+func New(serverURL string, opts Options) (*Client, error) {
+	if serverURL == "" {
+		serverURL = DefaultURL
+	}
+	u, err := url.Parse(serverURL)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.RawQuery != "" || u.Fragment != "" {
+		return nil, errcode.InvalidRequest.Errorf("invalid server URL: write it like %s", DefaultURL)
+	}
+	c := &Client{base: strings.TrimSuffix(u.String(), "/"), timeout: cmp.Or(opts.Timeout, defaultTimeout)}
+	if opts.HTTPClient != nil {
+		c.http = *opts.HTTPClient
+	} else {
+		// The default transport keeps two idle connections, too few for concurrent callers.
+		c.http.Transport = &http.Transport{
+			Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute,
+		}
+	}
+	// A redirect could turn a write into a read that succeeds.
+	c.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return c, nil
+}
+
+// Close closes idle connections.
+func (c *Client) Close() error {
+	c.http.CloseIdleConnections()
+	return nil
+}
+
+// Ping checks that the server and its storage answer.
+func (c *Client) Ping(ctx context.Context) error {
+	_, err := c.do(ctx, call{method: http.MethodGet, path: "/readyz"})
+	return err
+}
+
+// A call is one request.
+type call struct {
+	method, path string
+	query        url.Values // those that are "" are left out
+	header       http.Header
+	body         []byte
+	readOnly     bool // although it is no GET
+}
+
+type answer struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+// lost is the error of a call that may have reached the server but got no
+// answer from it.
+func (r call) lost(err error) error {
+	if r.method == http.MethodGet || r.readOnly {
+		return errcode.Unavailable.Errorf("the server is unavailable: %w", err)
+	}
+	return errcode.OutcomeUnknown.Errorf("the write may or may not have been applied: %w", err)
+}
+
+// open sends a call, and returns the response if it is a success.
+func (c *Client) open(ctx context.Context, r call) (*http.Response, error) {
+	maps.DeleteFunc(r.query, func(_ string, values []string) bool { return values[0] == "" })
+	target := c.base + r.path
+	if len(r.query) > 0 {
+		target += "?" + r.query.Encode()
+	}
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	req, err := http.NewRequestWithContext(ctx, r.method, target, bytes.NewReader(r.body))
+	if err != nil {
+		return nil, errcode.InvalidRequest.Errorf("%w", err)
+	}
+	maps.Copy(req.Header, r.header)
+	resp, err := c.http.Do(req)
+	if err != nil {
+		// Only net/http's own transport is known to report its connections.
+		_, reports := c.http.Transport.(*http.Transport)
+		dial, _ := errors.AsType[*net.OpError](err)
+		if !connected.Load() && (reports || c.http.Transport == nil || dial != nil && dial.Op == "dial") {
+			r.readOnly = true
+		}
+		return nil, r.lost(err)
+	}
+	if resp.StatusCode < http.StatusMultipleChoices {
+		return resp, nil
+	}
+	body, _ := readBody(resp)
+	var p wire.Problem
+	if json.Unmarshal(body, &p) == nil && p.Code != "" {
+		return nil, p.Err()
+	}
+	err = fmt.Errorf("%s came from something that is not statestored: %s", errcode.Quote(resp.Status), errcode.Quote(body))
+	r.readOnly = r.readOnly || resp.StatusCode < http.StatusInternalServerError
+	return nil, r.lost(err)
+}
+
+func readBody(resp *http.Response) ([]byte, error) {
+	defer resp.Body.Close() //nolint:errcheck // It has been read.
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer+1))
+	if len(body) > maxAnswer {
+		return nil, fmt.Errorf("the answer is larger than %d bytes", maxAnswer)
+	}
+	return body, err
+}
+
+func (c *Client) do(ctx context.Context, r call) (answer, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	resp, err := c.open(ctx, r) //nolint:bodyclose // readBody does.
+	if err != nil {
+		return answer{}, err
+	}
+	body, err := readBody(resp)
+	if err != nil {
+		return answer{}, r.lost(err)
+	}
+	return answer{resp.StatusCode, resp.Header, body}, nil
+}
+
+// exchange runs a call and decodes its answer.
+func exchange[T any](ctx context.Context, c *Client, r call, decode func(answer) (T, error)) (zero T, err error) {
+	a, err := c.do(ctx, r)
+	if err != nil {
+		return zero, err
+	}
+	v, err := decode(a)
+	if err != nil {
+		return zero, r.lost(fmt.Errorf("the answer cannot be read: %v", err)) //nolint:errorlint // Its code would blame the caller.
+	}
+	return v, nil
+}
+
+func fromJSON[T any](a answer) (v T, err error) {
+	err = json.Unmarshal(a.body, &v)
+	return v, err
+}

@@ -1,0 +1,142 @@
+package typed
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/schemareg"
+	"github.com/statestored/statestored/statestore"
+	"github.com/statestored/statestored/topicpath"
+)
+
+// An Entry is a decoded value with its envelope. Version is the writer's.
+type Entry[T any] struct {
+	Value T
+	statestore.Entry
+}
+
+// A Reader decodes values of one or more majors of a type into T. It is safe for
+// concurrent use.
+type Reader[T any] struct {
+	backend Backend
+	typ     string
+	majors  map[int]decoder[T]
+}
+
+type decoder[T any] func(ctx context.Context, writer *schemareg.Schema, payload []byte) (T, error)
+
+// An UnhandledMajorError means that a value is of a major that its reader does
+// not know. It matches [statestore.ErrMajorMismatch].
+type UnhandledMajorError struct {
+	Type    string
+	Version schemareg.Version // the value's
+	Handled []int
+}
+
+func (e *UnhandledMajorError) Error() string {
+	return fmt.Sprintf("the value is a %s %s, and this reader handles only the majors %v", e.Type, e.Version, e.Handled)
+}
+
+// Unwrap returns [statestore.ErrMajorMismatch].
+func (e *UnhandledMajorError) Unwrap() error { return statestore.ErrMajorMismatch }
+
+// AlsoRead returns a Reader of all that r reads and of another major of the same
+// type, whose values convert turns into a T.
+func AlsoRead[T, Other any](r *Reader[T], other *Type[Other], convert func(Other) (T, error)) (*Reader[T], error) {
+	major := other.binding.major
+	if other.typ != r.typ || r.majors[major] != nil {
+		return nil, errcode.InvalidRequest.Errorf("%s is not a further major of %s", other.binding.local.Root.Name, r.typ)
+	}
+	both := *r
+	both.majors = maps.Clone(r.majors)
+	both.majors[major] = func(ctx context.Context, writer *schemareg.Schema, payload []byte) (zero T, err error) {
+		v, err := other.majors[major](ctx, writer, payload)
+		if err != nil {
+			return zero, err
+		}
+		return convert(v)
+	}
+	return &both, nil
+}
+
+// Get returns a topic's value, or [statestore.ErrTopicNotFound].
+func (r *Reader[T]) Get(ctx context.Context, topic topicpath.Topic) (Entry[T], error) {
+	entry, err := r.backend.Get(ctx, topic)
+	if err != nil {
+		return Entry[T]{}, err
+	}
+	return r.DecodeEntry(ctx, entry)
+}
+
+// All yields the values that match, in order of topic. One that cannot be
+// decoded comes with its error and its envelope, and the rest still follow. A
+// failure to list comes last, with a zero Entry.
+func (r *Reader[T]) All(ctx context.Context, match topicpath.Pattern) iter.Seq2[Entry[T], error] {
+	return func(yield func(Entry[T], error) bool) {
+		for opts := (statestore.ListOptions{Match: match, Limit: statestore.MaxPageEntries}); ; {
+			page, err := r.backend.List(ctx, opts)
+			if err != nil {
+				yield(Entry[T]{}, err)
+				return
+			}
+			for _, entry := range page.Entries {
+				if !yield(r.DecodeEntry(ctx, entry)) {
+					return
+				}
+			}
+			if opts.Cursor = page.Next; page.Next == "" {
+				return
+			}
+		}
+	}
+}
+
+// Decode reads a binary envelope or a single-object message that came some other
+// way. Its Revision is 0, and the latter has no topic.
+func (r *Reader[T]) Decode(ctx context.Context, message []byte) (Entry[T], error) {
+	var env avroenv.Envelope
+	fp, payload, err := avroenv.ParseSingleObject(message)
+	if fp == avroenv.SchemaFingerprint() {
+		err = env.UnmarshalBinary(message)
+	} else {
+		env.Fingerprint, env.Payload = fp, slices.Clone(payload)
+	}
+	if err != nil {
+		return Entry[T]{}, err
+	}
+	return r.DecodeEntry(ctx, statestore.Entry{Envelope: env})
+}
+
+// DecodeEntry decodes an entry's payload. On an error the result has all but its Value.
+func (r *Reader[T]) DecodeEntry(ctx context.Context, entry statestore.Entry) (Entry[T], error) {
+	decoded := Entry[T]{Entry: entry}
+	err := r.decode(ctx, &decoded)
+	if topic := entry.Envelope.Topic; err != nil && topic.IsValid() {
+		err = fmt.Errorf("%s: %w", topic, err)
+	}
+	return decoded, err
+}
+
+func (r *Reader[T]) decode(ctx context.Context, e *Entry[T]) error {
+	writer, err := r.backend.Schema(ctx, e.Envelope.Fingerprint)
+	if err != nil {
+		return err
+	}
+	e.Type, e.Version = writer.Type(), writer.Version()
+	decode := r.majors[e.Version.Major]
+	switch {
+	case e.Type != r.typ:
+		return errcode.TypeMismatch.Errorf("the value is a %s, and this reader is for %s", writer, r.typ)
+	case decode == nil:
+		return &UnhandledMajorError{Type: e.Type, Version: e.Version, Handled: slices.Sorted(maps.Keys(r.majors))}
+	case !e.Envelope.DataRef.IsZero():
+		return errcode.UnsupportedFormat.Errorf("the value is kept elsewhere, behind a data_ref")
+	}
+	e.Value, err = decode(ctx, writer, e.Envelope.Payload)
+	return err
+}

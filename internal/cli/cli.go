@@ -1,0 +1,66 @@
+// Package cli is the statestored command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// Exit codes.
+const (
+	exitOK      = 0
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// Run runs the command until it ends or ctx does, and returns its exit code.
+func Run(ctx context.Context, args []string, getenv func(string) string, stdout, stderr io.Writer) int {
+	code := exitUsage // until the command line is understood
+	root := &cobra.Command{
+		Use:           "statestored",
+		Short:         "Keep the latest Avro value of each topic, with the schemas needed to read it",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if err := readEnvironment(cmd.Flags(), getenv); err != nil {
+				return err
+			}
+			code = exitFailure
+			return nil
+		},
+	}
+	root.AddCommand(serveCommand())
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitOK
+	}
+	message := fmt.Sprintf("statestored: %v\n", err)
+	if code == exitUsage {
+		message += fmt.Sprintf("Try '%s --help'.\n", cmd.CommandPath())
+	}
+	_, _ = io.WriteString(stderr, message) // There is nowhere else to say it.
+	return code
+}
+
+// readEnvironment gives each flag that was not passed its STATESTORED_<FLAG>.
+func readEnvironment(flags *pflag.FlagSet, getenv func(string) string) (err error) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		name := "STATESTORED_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		// An environment file saved on Windows leaves a CR after each value.
+		if value := strings.TrimSpace(getenv(name)); value != "" && !f.Changed {
+			if setErr := f.Value.Set(value); setErr != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", name, setErr))
+			}
+		}
+	})
+	return err
+}

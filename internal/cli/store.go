@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/spf13/pflag"
+
+	"github.com/statestored/statestored/schemareg"
+	"github.com/statestored/statestored/statestore"
+	"github.com/statestored/statestored/statestore/boltstore"
+	"github.com/statestored/statestored/statestore/redisstore"
+)
+
+// storeFlags say which store to open, and how.
+type storeFlags struct {
+	location    string
+	prefix      string
+	maxEnvelope byteSize
+	options     statestore.Options
+}
+
+func (f *storeFlags) add(flags *pflag.FlagSet) {
+	f.maxEnvelope = statestore.DefaultMaxEnvelope
+	flags.StringVar(&f.location, "store", "statestored.db", "a file, or a redis:// or rediss:// `URL`")
+	flags.StringVar(&f.prefix, "prefix", redisstore.DefaultPrefix, "the start of every Redis key")
+	flags.IntVar(&f.options.Partitions, "partitions", 0, "how many partitions a new store gets, for good (default 1)")
+	flags.Var(&f.maxEnvelope, "max-envelope", "the largest envelope to accept, from 1KiB to 8MiB")
+	flags.DurationVar(&f.options.DedupWindow, "dedup-window", statestore.DefaultDedupWindow, "how long a message id is remembered")
+}
+
+// notAPath matches what was surely meant as a server, so that a slip does not
+// put the data in a local file.
+var notAPath = regexp.MustCompile(`://|^(?i:rediss?):|^[^/\\]+:[0-9]+$`)
+
+func (f *storeFlags) open(ctx context.Context, log *slog.Logger) (store *statestore.Store, engine string, err error) {
+	opts := f.options
+	opts.MaxEnvelope, opts.Logger = int(f.maxEnvelope), log
+	switch scheme, _, isURL := strings.Cut(f.location, "://"); {
+	case isURL && (scheme == "redis" || scheme == "rediss"):
+		redis.SetLogger(redisLogger{log})
+		store, err = redisstore.Open(ctx, f.location, redisstore.Options{Options: opts, Prefix: f.prefix})
+		return store, "redis", err
+	case f.location == "" || notAPath.MatchString(f.location):
+		return nil, "", errors.New("--store takes a file's path or a URL such as redis://127.0.0.1:6379")
+	}
+	store, err = boltstore.Open(ctx, f.location, boltstore.Options{Options: opts})
+	return store, f.location, err
+}
+
+// A redisLogger keeps go-redis's own messages, which repeat errors that it also
+// returns, in the structured log.
+type redisLogger struct{ log *slog.Logger }
+
+func (l redisLogger) Printf(ctx context.Context, format string, args ...any) {
+	l.log.DebugContext(ctx, "go-redis", "message", fmt.Sprintf(format, args...))
+}
+
+func loadSchemas(ctx context.Context, store *statestore.Store, dir string, log *slog.Logger) error {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return fmt.Errorf("--schemas takes a folder of .avsc files, and %q is no folder", dir)
+	}
+	results, err := store.Registry().RegisterFS(ctx, os.DirFS(dir))
+	if err != nil {
+		return fmt.Errorf("loading the schemas in %s: %w%s", dir, err, listProblems(err))
+	}
+	added := 0
+	for _, r := range results {
+		if r.New {
+			added++
+		}
+	}
+	log.Info("schemas loaded", "folder", dir, "files", len(results), "new", added)
+	return nil
+}
+
+func listProblems(err error) string {
+	var list strings.Builder
+	if e, ok := errors.AsType[*schemareg.IncompatibleError](err); ok && len(e.Problems) > 1 {
+		for _, p := range e.Problems {
+			fmt.Fprintf(&list, "\n  %s (%s, against %s): %s; %s", p.Path, p.Direction, p.Against, p.Reason, p.Fix)
+		}
+	}
+	return list.String()
+}

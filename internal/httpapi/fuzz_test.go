@@ -1,0 +1,45 @@
+package httpapi_test
+
+import (
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/statestored/statestored/internal/httpapi"
+	"github.com/statestored/statestored/internal/testkit"
+	"github.com/statestored/statestored/internal/teststore"
+	"github.com/statestored/statestored/statestore/boltstore"
+)
+
+// No request is the server's fault, and whatever one stores can be listed.
+func FuzzRequest(f *testing.F) {
+	f.Add("PUT", pump+"?ttl=1h&version=1", "If-Match", `"1"`, `{"rpm":1}`)
+	f.Add("PUT", pump+"?format=entry", "Idempotency-Key", "k", `{"value":{"rpm":1},"sequence":1,"producer":{"id":"p"}}`)
+	f.Add("GET", pump+"?as=1.0", "Accept", "application/avro;q=0.5, */*", "")
+	f.Add("GET", "/v1/state?match=*.*.Pump&cursor=AAAAAAAA&limit=1", "", "", "")
+	f.Add("GET", "/v1/tree?under=Site", "", "", "")
+	f.Add("PUT", "/v1/types/Pump/config", "", "", `{"default_major":1}`)
+	store := testkit.Must(boltstore.Open(f.Context(), f.TempDir()+"/store.db", boltstore.Options{}))
+	f.Cleanup(func() { testkit.Check(f, store.Close()) })
+	testkit.Must(store.Registry().Register(f.Context(), teststore.Pump10))
+	handler := httpapi.NewServer(store, slog.New(slog.DiscardHandler)).Handler
+
+	f.Fuzz(func(t *testing.T, method, target, header, value, body string) {
+		u, err := url.ParseRequestURI(target)
+		if err != nil || strings.Contains(u.Path, "watch") { // which never ends
+			return
+		}
+		r := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", strings.NewReader(body))
+		r.Method, r.URL = method, u
+		r.Header.Set(header, value)
+		w, listing := httptest.NewRecorder(), httptest.NewRecorder()
+		handler.ServeHTTP(w, r)
+		handler.ServeHTTP(listing, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/v1/state", nil))
+		if w.Code >= http.StatusInternalServerError || listing.Code != http.StatusOK {
+			t.Fatalf("%s\n%s", w.Body, listing.Body)
+		}
+	})
+}

@@ -1,0 +1,166 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/jsontext"
+	"github.com/statestored/statestored/internal/wire"
+	"github.com/statestored/statestored/schemareg"
+	"github.com/statestored/statestored/statestore"
+)
+
+func (a *api) get(r *request) error {
+	r.w.Header()["Cache-Control"], r.w.Header()["Vary"] = []string{"no-cache"}, []string{"Accept"}
+	topic, err := r.topic()
+	if err != nil {
+		return err
+	}
+	format, err := oneValue.wanted(r)
+	if err != nil {
+		return err
+	}
+	stored, err := a.store.Get(r.Context(), topic)
+	if err != nil {
+		return err
+	}
+	entry := &stored
+	if err := a.store.As(r.query.Get("as")).Resolve(r.Context(), entry); err != nil {
+		return err
+	}
+	if wire.NotModified(r.Header, entry.Revision) {
+		wire.WriteEntryHeader(r.w.Header(), entry)
+		r.send(http.StatusNotModified, "", nil)
+		return nil
+	}
+	body, err := a.render(r.Context(), entry, format)
+	if err != nil {
+		return err
+	}
+	wire.WriteEntryHeader(r.w.Header(), entry)
+	r.send(http.StatusOK, format.MediaType, body)
+	return nil
+}
+
+func (a *api) render(ctx context.Context, e *statestore.Entry, format wire.Format) (body []byte, err error) {
+	env := &e.Envelope
+	switch {
+	case format == wire.Envelope:
+		return env.MarshalBinary()
+	case format == wire.Entry:
+		body, err = a.entryJSON(ctx, e, true)
+	case !env.DataRef.IsZero():
+		return nil, errcode.UnsupportedFormat.Errorf("the value of %s is kept elsewhere, behind a data_ref; read it with ?format=entry or ?format=envelope", env.Topic)
+	case format == wire.Avro:
+		return env.Payload, nil
+	case format == wire.SingleObject:
+		return avroenv.AppendSingleObject(nil, env.Fingerprint, env.Payload), nil
+	case format == wire.AvroJSON:
+		body, err = a.valueJSON(ctx, env, schemareg.AvroJSON)
+	default:
+		body, err = a.valueJSON(ctx, env, schemareg.PlainJSON)
+	}
+	return append(body, '\n'), err
+}
+
+func (a *api) valueJSON(ctx context.Context, env *avroenv.Envelope, form schemareg.JSONForm) ([]byte, error) {
+	schema, err := a.store.Schema(ctx, env.Fingerprint)
+	if err != nil {
+		return nil, err
+	}
+	return schema.AppendJSON(make([]byte, 0, 2*len(env.Payload)+128), env.Payload, form)
+}
+
+func (a *api) entryJSON(ctx context.Context, e *statestore.Entry, withValue bool) (_ []byte, err error) {
+	entry := avroenv.JSONEntry{Envelope: e.Envelope, Revision: e.Revision, Type: e.Type, Version: e.Version.String(), ExpiresAt: e.ExpiresAt}
+	if withValue && e.Envelope.DataRef.IsZero() {
+		if entry.Value, err = a.valueJSON(ctx, &e.Envelope, schemareg.PlainJSON); err != nil {
+			return nil, err
+		}
+	}
+	return entry.MarshalJSON()
+}
+
+func (a *api) list(r *request) error {
+	format, err := manyValues.wanted(r)
+	if err != nil {
+		return err
+	}
+	opts := statestore.ListOptions{Cursor: r.query.Get("cursor")}
+	if opts.Match, err = r.pattern(); err != nil {
+		return err
+	}
+	if opts.Limit, err = r.limit(); err != nil {
+		return err
+	}
+	values, err := r.flag("values", true)
+	if err != nil {
+		return err
+	}
+	opts.OmitPayloads = !values
+	for {
+		body, fit, err := a.page(r, opts, format)
+		if err != nil {
+			return err
+		}
+		if body != nil {
+			r.w.Header().Set("Vary", "Accept")
+			r.send(http.StatusOK, format.MediaType, body)
+			return nil
+		}
+		opts.Limit = fit
+	}
+}
+
+// page renders a page. JSON and defaults make values grow, so if it comes out
+// too large it returns no body, but how many entries fit.
+func (a *api) page(r *request, opts statestore.ListOptions, format wire.Format) (body []byte, fit int, err error) {
+	page, err := a.store.List(r.Context(), opts)
+	if err != nil {
+		return nil, 0, err
+	}
+	body, size := []byte(`{"entries":[`), 0
+	resolver := a.store.As(r.query.Get("as"))
+	for i := range page.Entries {
+		entry := &page.Entries[i]
+		if !opts.OmitPayloads {
+			if err := resolver.Resolve(r.Context(), entry); err != nil {
+				return nil, 0, err
+			}
+		}
+		size += len(entry.Envelope.Payload)
+		if format == wire.JSON {
+			text, err := a.entryJSON(r.Context(), entry, !opts.OmitPayloads)
+			if err != nil {
+				return nil, 0, err
+			}
+			body = append(jsontext.Comma(body), text...)
+			size = len(body)
+		}
+		if i > 0 && size > statestore.MaxPageBytes {
+			return nil, i, nil
+		}
+	}
+	if format == wire.Binary {
+		body, err = wire.AppendPage(nil, page)
+		return body, 0, err
+	}
+	if body = append(body, ']'); page.Next != "" {
+		body = jsontext.AppendString(append(body, `,"next":`...), []byte(page.Next))
+	}
+	return append(body, "}\n"...), 0, nil
+}
+
+func (a *api) tree(r *request) error {
+	limit, err := r.limit()
+	if err != nil {
+		return err
+	}
+	page, err := a.store.Tree(r.Context(), statestore.TreeOptions{Under: r.query.Get("under"), Limit: limit, Cursor: r.query.Get("cursor")})
+	if err != nil {
+		return err
+	}
+	return r.sendJSON(http.StatusOK, page)
+}

@@ -1,0 +1,151 @@
+package httpapi
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/jsontext"
+	"github.com/statestored/statestored/internal/wire"
+	"github.com/statestored/statestored/topicpath"
+)
+
+// A request is one exchange.
+type request struct {
+	*http.Request
+	w      http.ResponseWriter
+	query  url.Values
+	status int // once sent
+}
+
+// parseQuery refuses what it would otherwise ignore: a mistyped ttl must not
+// store a value for good.
+func (r *request) parseQuery(known []string) (err error) {
+	if r.URL.RawQuery == "" {
+		return nil
+	}
+	if r.query, err = url.ParseQuery(r.URL.RawQuery); err != nil {
+		return errcode.InvalidRequest.Errorf("invalid query: %w", err)
+	}
+	for name, values := range r.query {
+		if !slices.Contains(known, name) {
+			return errcode.InvalidRequest.Errorf("unknown query parameter %s; this route takes %s", errcode.Quote(name), cmp.Or(strings.Join(known, ", "), "none"))
+		}
+		if len(values) > 1 {
+			return errcode.InvalidRequest.Errorf("the query parameter %s is repeated", name)
+		}
+	}
+	return nil
+}
+
+func (r *request) flag(name string, absent bool) (bool, error) {
+	if !r.query.Has(name) {
+		return absent, nil
+	}
+	value, err := strconv.ParseBool(cmp.Or(r.query.Get(name), "true"))
+	if err != nil {
+		return false, errcode.InvalidRequest.Errorf("%s must be true or false, not %s", name, errcode.Quote(r.query.Get(name)))
+	}
+	return value, nil
+}
+
+func (r *request) limit() (int, error) {
+	text := r.query.Get("limit")
+	limit, _ := strconv.Atoi(text)
+	if text != "" && limit < 1 {
+		return 0, errcode.InvalidRequest.Errorf("limit must be a whole number from 1, not %s", errcode.Quote(text))
+	}
+	return limit, nil
+}
+
+// pattern returns the zero Pattern if the query has neither match nor under.
+func (r *request) pattern() (topicpath.Pattern, error) {
+	switch match, under := r.query.Get("match"), r.query.Get("under"); {
+	case match != "" && under != "":
+		return topicpath.Pattern{}, errcode.InvalidRequest.Errorf("give match or under, not both")
+	case match != "":
+		return topicpath.ParsePattern(match)
+	case under != "":
+		return topicpath.Under(under)
+	}
+	return topicpath.Pattern{}, nil
+}
+
+// param returns a part of the path. chi leaves it escaped if the path was
+// escaped in an unusual way.
+func (r *request) param(name string) string {
+	text := chi.URLParam(r.Request, name)
+	if unescaped, err := url.PathUnescape(text); err == nil && r.URL.RawPath != "" {
+		return unescaped
+	}
+	return text
+}
+
+func (r *request) topic() (topicpath.Topic, error) { return topicpath.Parse(r.param("*")) }
+
+func (r *request) body(what string, limit int) ([]byte, error) {
+	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+		return nil, errcode.UnsupportedFormat.Errorf("Content-Encoding %s is not supported; send the body as it is", errcode.Quote(encoding))
+	}
+	// A claimed length reserves little, since a client can claim it and send nothing.
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 64<<10)+bytes.MinRead))
+	var err error = &http.MaxBytesError{}
+	if r.ContentLength <= int64(limit) {
+		_, err = body.ReadFrom(http.MaxBytesReader(r.w, r.Body, int64(limit)))
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, errcode.TooLarge.Errorf("the %s is larger than the limit of %d bytes", what, limit)
+	}
+	if err != nil {
+		return nil, errcode.InvalidRequest.Errorf("reading the %s: %w", what, err)
+	}
+	return body.Bytes(), nil
+}
+
+func (r *request) readJSON(limit int, into any) error {
+	body, err := r.body("body", limit)
+	if err != nil {
+		return err
+	}
+	if err := jsontext.Unmarshal(body, into); err != nil {
+		return errcode.InvalidRequest.Errorf("invalid body: %w", err)
+	}
+	return nil
+}
+
+// send answers. If the client has gone, there is nobody to tell.
+func (r *request) send(status int, mediaType string, body []byte) {
+	h := r.w.Header()
+	if mediaType != "" {
+		h["Content-Type"], h["Content-Length"] = []string{mediaType}, []string{strconv.Itoa(len(body))}
+		h["X-Content-Type-Options"] = []string{"nosniff"}
+	}
+	r.status = status
+	r.w.WriteHeader(status)
+	_, _ = r.w.Write(body)
+}
+
+func (r *request) sendAs(status int, mediaType string, v any) error {
+	body, err := jsontext.Marshal(v)
+	if err == nil {
+		r.send(status, mediaType, append(body, '\n'))
+	}
+	return err
+}
+
+func (r *request) sendJSON(status int, v any) error { return r.sendAs(status, wire.JSON.MediaType, v) }
+
+func createdOrOK(created bool) int {
+	if created {
+		return http.StatusCreated
+	}
+	return http.StatusOK
+}

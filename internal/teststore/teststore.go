@@ -1,0 +1,159 @@
+// Package teststore runs this module's tests on every engine, and by every way
+// to reach one. Only tests import it.
+package teststore
+
+import (
+	"context"
+	"log/slog"
+	"net/http/httptest"
+	"path/filepath"
+	"testing"
+
+	"github.com/alicebob/miniredis/v2"
+
+	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/client"
+	"github.com/statestored/statestored/fingerprint"
+	"github.com/statestored/statestored/internal/httpapi"
+	"github.com/statestored/statestored/internal/testkit"
+	"github.com/statestored/statestored/schemareg"
+	"github.com/statestored/statestored/statestore"
+	"github.com/statestored/statestored/statestore/boltstore"
+	"github.com/statestored/statestored/statestore/redisstore"
+	"github.com/statestored/statestored/topicpath"
+)
+
+// API is what a store and a client must do alike.
+type API interface {
+	Get(context.Context, topicpath.Topic) (statestore.Entry, error)
+	Put(context.Context, avroenv.Envelope) (statestore.Result, error)
+	Delete(context.Context, topicpath.Topic) error
+	Apply(context.Context, statestore.Op) (statestore.Result, error)
+	List(context.Context, statestore.ListOptions) (statestore.Page, error)
+	Tree(context.Context, statestore.TreeOptions) (statestore.TreePage, error)
+	Schema(context.Context, fingerprint.Fingerprint) (*schemareg.Schema, error)
+	Ping(context.Context) error
+}
+
+// Registry is what a store's registry and a client's must do alike.
+type Registry interface {
+	Register(ctx context.Context, text string) (schemareg.Registration, error)
+	Check(ctx context.Context, text string) (schemareg.Registration, error)
+	Types(ctx context.Context) ([]schemareg.Type, error)
+	Type(ctx context.Context, name string) (schemareg.Type, error)
+	Version(ctx context.Context, typ, selector string) (*schemareg.Schema, error)
+	Configure(ctx context.Context, name string, config schemareg.Config) (schemareg.Type, error)
+}
+
+var quiet = slog.New(slog.DiscardHandler)
+
+// An Engine is one test's storage.
+type Engine struct {
+	t        *testing.T
+	location string
+	Shared   bool // several stores can have it open
+}
+
+// Bolt returns a new file.
+func Bolt(t *testing.T) *Engine {
+	return &Engine{t: t, location: filepath.Join(t.TempDir(), "store.db")}
+}
+
+// Miniredis returns a new in-process Redis.
+func Miniredis(t *testing.T) *Engine { return At(t, "redis://"+miniredis.RunT(t).Addr()) }
+
+// Redis returns a new redis-server.
+func Redis(t *testing.T) *Engine { return At(t, testkit.StartRedis(t).URL()) }
+
+// At returns a Redis that the test has started.
+func At(t *testing.T, url string) *Engine { return &Engine{t: t, location: url, Shared: true} }
+
+// Open opens a store until the test ends.
+func (e *Engine) Open(opts statestore.Options) (store *statestore.Store) {
+	opts.Logger = quiet
+	if e.Shared {
+		store = testkit.Must(redisstore.Open(e.t.Context(), e.location, redisstore.Options{Options: opts}))
+	} else {
+		store = testkit.Must(boltstore.Open(e.t.Context(), e.location, boltstore.Options{Options: opts}))
+	}
+	e.t.Cleanup(func() { testkit.Check(e.t, store.Close()) })
+	return store
+}
+
+// Serve serves a store until the test ends, and returns the URL.
+func Serve(t *testing.T, store *statestore.Store) string {
+	server := httptest.NewUnstartedServer(nil)
+	server.Config = httpapi.NewServer(store, quiet)
+	server.Start()
+	t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	return server.URL
+}
+
+// Connect returns a client of a server that the test has started.
+func Connect(t *testing.T, url string) *client.Client {
+	c := testkit.Must(client.New(url, client.Options{}))
+	t.Cleanup(func() { testkit.Check(t, c.Close()) })
+	return c
+}
+
+var engines = map[string]func(*testing.T) *Engine{"bolt": Bolt, "miniredis": Miniredis, "redis": Redis}
+
+// EachEngine runs a test on bbolt, miniredis and redis-server.
+func EachEngine(t *testing.T, test func(*testing.T, *Engine)) {
+	for name, engine := range engines {
+		t.Run(name, func(t *testing.T) { test(t, engine(t)) })
+	}
+}
+
+// A Way is one way to reach a store.
+type Way struct {
+	API
+	Registry Registry
+	Store    *statestore.Store
+}
+
+// EachWay runs a test on a new store, as a library and through the client.
+func EachWay(t *testing.T, engine func(*testing.T) *Engine, opts statestore.Options, test func(*testing.T, Way)) {
+	t.Run("library", func(t *testing.T) {
+		store := engine(t).Open(opts)
+		test(t, Way{store, store.Registry(), store})
+	})
+	t.Run("client", func(t *testing.T) {
+		store := engine(t).Open(opts)
+		c := Connect(t, Serve(t, store))
+		test(t, Way{c, c.Registry(), store})
+	})
+}
+
+// Everywhere runs a test by each way on each engine.
+func Everywhere(t *testing.T, opts statestore.Options, test func(*testing.T, Way)) {
+	for name, engine := range engines {
+		t.Run(name, func(t *testing.T) { EachWay(t, engine, opts, test) })
+	}
+}
+
+// Register registers schemas and returns the last one's fingerprint.
+func Register(t *testing.T, r Registry, schemas ...string) (last fingerprint.Fingerprint) {
+	t.Helper()
+	for _, schema := range schemas {
+		registration, err := r.Register(t.Context(), schema)
+		testkit.Check(t, err)
+		last = registration.Fingerprint
+	}
+	return last
+}
+
+// JSON returns an Op that puts a JSON value.
+func JSON(topic, value string) statestore.Op {
+	return statestore.Op{Envelope: avroenv.Envelope{Topic: topicpath.MustParse(topic)}, JSON: []byte(value)}
+}
+
+// Three versions of one type.
+var (
+	Pump10 = testkit.Record("plant.Pump_v1", testkit.Field("rpm", "int"))
+	Pump11 = testkit.Record("plant.Pump_v1", testkit.Field("rpm", "int"), testkit.Field("site", "string", `"default":"here"`))
+	Pump20 = testkit.Record("plant.Pump_v2", testkit.Field("hertz", "double"))
+)

@@ -1,0 +1,33 @@
+// Package wire is what the server and the client must agree on beyond the
+// envelope: media types, problems, headers and binary forms.
+package wire
+
+import "github.com/statestored/statestored/schemareg"
+
+// A Format is one way to carry a value.
+type Format struct {
+	Name      string // as in ?format=
+	MediaType string
+}
+
+// The formats of one value.
+var (
+	JSON         = Format{"json", "application/json"}
+	AvroJSON     = Format{"avro-json", "application/avro+json"}
+	Avro         = Format{"avro", "application/avro"}
+	SingleObject = Format{"single-object", "application/vnd.statestored.single-object"}
+	Envelope     = Format{"envelope", "application/vnd.statestored.envelope+avro"}
+	Entry        = Format{"entry", "application/vnd.statestored.entry+json"}
+)
+
+// Binary is the binary form of a route that carries many values: one of the
+// project's own schemas, in single-object encoding.
+var Binary = Format{"avro", "application/vnd.statestored.message+avro"}
+
+// ProblemMediaType is that of every error.
+const ProblemMediaType = "application/problem+json"
+
+// Types is the answer to GET /v1/types.
+type Types struct {
+	Types []schemareg.Type `json:"types"`
+}

@@ -1,0 +1,109 @@
+package wire
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/schemareg"
+	"github.com/statestored/statestored/statestore"
+)
+
+const (
+	etagHeader    = "Etag"
+	typeHeader    = "Avro-Type"
+	versionHeader = "Avro-Version"
+	expiresHeader = "Envelope-Expires-At"
+	ifMatch       = "If-Match"
+	ifNoneMatch   = "If-None-Match"
+)
+
+func etag(revision int64) string { return `"` + strconv.FormatInt(revision, 10) + `"` }
+
+// parseETag also takes a tag that a proxy has weakened or a shell has unquoted.
+func parseETag(tag string) (int64, error) {
+	return strconv.ParseInt(strings.Trim(strings.TrimPrefix(strings.TrimSpace(tag), "W/"), `"`), 10, 64)
+}
+
+// WriteRevision sets the ETag, if there is a revision.
+func WriteRevision(h http.Header, revision int64) {
+	if revision > 0 {
+		h[etagHeader] = []string{etag(revision)}
+	}
+}
+
+// ReadRevision returns the revision in the ETag, or 0.
+func ReadRevision(h http.Header) int64 {
+	revision, _ := parseETag(h.Get(etagHeader))
+	return revision
+}
+
+// WriteEntryHeader sets the headers of a GET.
+func WriteEntryHeader(h http.Header, e *statestore.Entry) {
+	e.Envelope.WriteHeader(h)
+	WriteRevision(h, e.Revision)
+	h[typeHeader], h[versionHeader] = []string{e.Type}, []string{e.Version.String()}
+	if !e.ExpiresAt.IsZero() {
+		h[expiresHeader] = []string{strconv.FormatInt(e.ExpiresAt.UnixMilli(), 10)}
+	}
+}
+
+// ReadEntry reads the answer to a GET in the envelope format.
+func ReadEntry(h http.Header, body []byte) (e statestore.Entry, err error) {
+	e.Type = h.Get(typeHeader)
+	var revisionErr, versionErr, expiresErr error
+	e.Revision, revisionErr = parseETag(h.Get(etagHeader))
+	e.Version, versionErr = schemareg.ParseVersion(h.Get(versionHeader))
+	if text := h.Get(expiresHeader); text != "" {
+		var ms int64
+		ms, expiresErr = strconv.ParseInt(text, 10, 64)
+		e.ExpiresAt = time.UnixMilli(ms).UTC()
+	}
+	return e, errors.Join(e.Envelope.UnmarshalBinary(body), revisionErr, versionErr, expiresErr)
+}
+
+// NotModified reports whether a GET's If-None-Match names the revision.
+func NotModified(h http.Header, revision int64) bool {
+	for _, list := range h[ifNoneMatch] {
+		for tag := range strings.SplitSeq(list, ",") {
+			if n, _ := parseETag(tag); n == revision || tag == "*" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// WriteCondition sets the header that makes a write conditional.
+func WriteCondition(h http.Header, c statestore.Condition) {
+	switch revision, byRevision := c.Revision(); {
+	case c == statestore.IfAbsent():
+		h.Set(ifNoneMatch, "*")
+	case c == statestore.IfPresent():
+		h.Set(ifMatch, "*")
+	case byRevision:
+		h.Set(ifMatch, etag(revision))
+	}
+}
+
+// ReadCondition refuses what it cannot honour, rather than write unconditionally.
+func ReadCondition(h http.Header) (statestore.Condition, error) {
+	match, noneMatch := h[ifMatch], h[ifNoneMatch]
+	switch {
+	case len(match)+len(noneMatch) == 0:
+		return statestore.Condition{}, nil
+	case len(match)+len(noneMatch) > 1:
+	case len(noneMatch) == 1 && noneMatch[0] == "*":
+		return statestore.IfAbsent(), nil
+	case len(match) == 1 && match[0] == "*":
+		return statestore.IfPresent(), nil
+	case len(match) == 1:
+		if revision, err := parseETag(match[0]); err == nil {
+			return statestore.IfRevision(revision), nil
+		}
+	}
+	return statestore.Condition{}, errcode.InvalidRequest.Errorf(`a write takes one of If-Match: "<revision>", If-Match: * and If-None-Match: *`)
+}
