@@ -166,7 +166,7 @@ func readBody(resp *http.Response) ([]byte, error) {
 func (c *Client) do(ctx context.Context, r call) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	resp, err := c.open(ctx, r) //nolint:bodyclose // readBody does.
+	resp, err := c.open(ctx, r)
 	if err != nil {
 		return answer{}, err
 	}

@@ -7,7 +7,7 @@
 package fingerprint
 
 import (
-	"crypto/md5" //nolint:gosec // The Avro specification names MD5 as an identifier.
+	"crypto/md5" // The Avro specification names MD5 as an identifier.
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -57,7 +57,7 @@ func MD5(schema string) ([md5.Size]byte, error) {
 	if err != nil {
 		return [md5.Size]byte{}, err
 	}
-	return md5.Sum([]byte(canonical)), nil //nolint:gosec // An identifier.
+	return md5.Sum([]byte(canonical)), nil
 }
 
 // Parse reads 1 to 16 hex digits, in either case.

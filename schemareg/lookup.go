@@ -2,7 +2,7 @@ package schemareg
 
 import (
 	"context"
-	"crypto/md5" //nolint:gosec // Only for its size.
+	"crypto/md5"
 	"crypto/sha256"
 	"math/bits"
 	"slices"

@@ -113,7 +113,7 @@ func (s *Schema) Resolve(writer *Schema, payload []byte) ([]byte, error) {
 	if !ok {
 		cached, _ = s.resolvers.LoadOrStore(writer, codec.Compare(writer.party(), s.party()))
 	}
-	resolver := cached.(*codec.Resolver) //nolint:forcetypeassert // Nothing else is stored.
+	resolver := cached.(*codec.Resolver) // Nothing else is stored.
 	if len(resolver.Mismatches) > 0 {
 		direction, against := NewReadsOld, writer.version
 		if s.version.Compare(writer.version) < 0 {

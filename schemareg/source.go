@@ -115,7 +115,7 @@ func (d *draft) referenced(name string, pin Version) (*Schema, error) {
 	t := d.types[typ]
 	minors := t.minors(major)
 	if len(minors) == 0 {
-		return nil, nil //nolint:nilnil // The parser says where the unknown name is used.
+		return nil, nil // The parser says where the unknown name is used.
 	}
 	if pin != (Version{}) {
 		if i, found := t.search(pin); found && pin.Major == major {

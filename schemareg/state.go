@@ -2,7 +2,7 @@ package schemareg
 
 import (
 	"cmp"
-	"crypto/md5" //nolint:gosec // The Avro specification names MD5 as an identifier.
+	"crypto/md5" // The Avro specification names MD5 as an identifier.
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -140,7 +140,7 @@ func (s *state) index(schema *Schema) {
 	if s.byFingerprint[schema.Fingerprint()] != nil {
 		return
 	}
-	sum := md5.Sum([]byte(schema.codec.Canonical)) //nolint:gosec // An identifier.
+	sum := md5.Sum([]byte(schema.codec.Canonical))
 	s.byFingerprint[schema.Fingerprint()] = schema
 	s.byDigest[schema.sha256()], s.byDigest[hex.EncodeToString(sum[:])] = schema, schema
 	s.byHamba[codec.CRC64([]byte(schema.codec.Root.Outline(codec.HambaLogical)))] = schema

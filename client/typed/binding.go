@@ -97,7 +97,7 @@ func (b *binding) resolverFrom(writer *schemareg.Schema) (*codec.Resolver, error
 		cached = codec.Compare(codec.Party{Schema: schema, Name: "the registry's " + writer.Version().String()}, codec.Party{Schema: b.local, Name: "the local schema"})
 		b.resolvers.Store(writer.Fingerprint(), cached)
 	}
-	resolver := cached.(*codec.Resolver) //nolint:forcetypeassert // Nothing else is stored.
+	resolver := cached.(*codec.Resolver) // Nothing else is stored.
 	if len(resolver.Mismatches) == 0 {
 		return resolver, nil
 	}

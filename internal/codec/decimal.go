@@ -143,8 +143,9 @@ func splitBigDecimal(b []byte) (unscaled []byte, scale int64, ok bool) {
 }
 
 func appendDecimal(dst []byte, l Logical, b []byte) ([]byte, bool) {
-	scale, most, ok := int64(l.Scale), min(l.Precision, maxDigits), true
+	scale, most := int64(l.Scale), min(l.Precision, maxDigits)
 	if l.Meaning == BigDecimal {
+		var ok bool
 		most = maxDigits
 		if b, scale, ok = splitBigDecimal(b); !ok {
 			return dst, false

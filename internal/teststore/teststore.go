@@ -157,3 +157,12 @@ var (
 	Pump11 = testkit.Record("plant.Pump_v1", testkit.Field("rpm", "int"), testkit.Field("site", "string", `"default":"here"`))
 	Pump20 = testkit.Record("plant.Pump_v2", testkit.Field("hertz", "double"))
 )
+
+// ForExample returns a store on miniredis, with Pump10 registered, and the URL
+// of its server. Both last as long as the process.
+func ForExample() (store *statestore.Store, url string) {
+	ctx := context.Background()
+	store = testkit.Must(redisstore.Open(ctx, "redis://"+testkit.Must(miniredis.Run()).Addr(), redisstore.Options{}))
+	testkit.Must(store.Registry().Register(ctx, Pump10))
+	return store, httptest.NewServer(httpapi.NewServer(store, quiet).Handler).URL
+}

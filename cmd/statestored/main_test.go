@@ -1,0 +1,192 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/client/typed"
+	"github.com/statestored/statestored/internal/testkit"
+	"github.com/statestored/statestored/internal/teststore"
+	"github.com/statestored/statestored/schemareg"
+	"github.com/statestored/statestored/topicpath"
+)
+
+// TestMain lets the test binary stand in for the command.
+func TestMain(m *testing.M) {
+	if os.Getenv("RUN_AS_STATESTORED") != "" {
+		main()
+	}
+	os.Exit(m.Run())
+}
+
+// environment is this process's, less any settings that could point a test at
+// someone's real store or proxy.
+func environment(extra ...string) (env []string) {
+	for _, setting := range os.Environ() {
+		if !strings.HasPrefix(setting, "STATESTORED_") {
+			env = append(env, setting)
+		}
+	}
+	return append(append(env, "no_proxy=127.0.0.1"), extra...)
+}
+
+type server struct {
+	*testkit.Process
+	url string
+	log *testkit.Buffer
+}
+
+var listening = regexp.MustCompile(`msg=listening url=(\S+)`)
+
+// start runs a command that serves on a port of its own choice.
+func start(t *testing.T, cmd *exec.Cmd, store string) server {
+	s := server{log: new(testkit.Buffer)}
+	cmd.Env = environment("RUN_AS_STATESTORED=1", "STATESTORED_LISTEN=127.0.0.1:0", "STATESTORED_STORE="+store)
+	cmd.Dir, cmd.Stderr = testkit.Root(), s.log
+	s.Process = testkit.Start(t, cmd)
+	testkit.Eventually(t, "the server listens", func() bool {
+		if s.Exited() {
+			t.Fatalf("the server ended:\n%s", s.log)
+		}
+		return listening.MatchString(s.log.String())
+	})
+	s.url = listening.FindStringSubmatch(s.log.String())[1]
+	return s
+}
+
+func serve(t *testing.T, store string, args ...string) server {
+	return start(t, exec.Command(testkit.Must(os.Executable()), append([]string{"serve"}, args...)...), store)
+}
+
+func tempStore(t *testing.T) string { return filepath.Join(t.TempDir(), "store.db") }
+
+func TestKillLosesNothingAcknowledged(t *testing.T) {
+	t.Run("embedded", func(t *testing.T) { testKill(t, tempStore(t), func() {}, func() {}) })
+	t.Run("redis", func(t *testing.T) {
+		redis := testkit.StartRedis(t, "--appendonly", "yes", "--appendfsync", "always")
+		testKill(t, redis.URL(), func() { redis.Kill() }, func() { redis.Restart(t) })
+	})
+}
+
+func testKill(t *testing.T, store string, killStorage, restartStorage func()) {
+	var values, schemas sync.Map // what was acknowledged
+	const kills = 3
+	for round := 0; ; round++ {
+		s := serve(t, store, "--schemas", "schemas/examples")
+		c := teststore.Connect(t, s.url)
+		for topic, want := range values.Range {
+			got, err := c.Get(t.Context(), topic.(topicpath.Topic))
+			if err != nil || got.Revision != want {
+				t.Fatalf("%s at revision %d is now %+v, %v", topic, want, got, err)
+			}
+		}
+		for want := range schemas.Range {
+			p := want.(schemareg.Publication)
+			if got, err := c.Schema(t.Context(), p.Fingerprint); err != nil || got.Version() != p.Version {
+				t.Fatalf("%+v is now %v, %v", p, got, err)
+			}
+		}
+		if round == kills {
+			return
+		}
+
+		var written, registered atomic.Int32
+		var wg sync.WaitGroup
+		for writer := range 8 {
+			wg.Go(func() {
+				for i := 0; ; i++ {
+					result, err := c.Apply(t.Context(), teststore.JSON(fmt.Sprintf("Site.%d-%d-%d.Battery", round, writer, i), `{"percent":1}`))
+					if err != nil {
+						return
+					}
+					values.Store(result.Topic, result.Revision)
+					written.Add(1)
+				}
+			})
+		}
+		wg.Go(func() {
+			for i := 0; ; i++ {
+				r, err := c.Registry().Register(t.Context(), testkit.Record(fmt.Sprintf("T%d_%d_v1", round, i)))
+				if err != nil {
+					return
+				}
+				schemas.Store(r.Publication, true)
+				registered.Add(1)
+			}
+		})
+		testkit.Eventually(t, "writes are under way", func() bool { return written.Load() > 100 && registered.Load() > 3 })
+		killStorage()
+		s.Kill()
+		wg.Wait()
+		restartStorage()
+	}
+}
+
+func TestASignalLetsRequestsFinish(t *testing.T) {
+	store := tempStore(t)
+	s := serve(t, store, "--schemas", "schemas/examples")
+	conn := testkit.Must(net.Dial("tcp", strings.TrimPrefix(s.url, "http://")))
+	t.Cleanup(func() { _ = conn.Close() })
+	answers := bufio.NewReader(conn)
+	wantStatus := func(want int) {
+		resp, err := http.ReadResponse(answers, nil)
+		testkit.Check(t, err)
+		if testkit.Check(t, resp.Body.Close()); resp.StatusCode != want {
+			t.Fatalf("got %s", resp.Status)
+		}
+	}
+	const body = `{"percent":1}`
+	testkit.Must(fmt.Fprintf(conn, "PUT /v1/state/Site.1.Battery HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", len(body)))
+	wantStatus(http.StatusContinue)
+
+	testkit.Check(t, s.Cmd.Process.Signal(syscall.SIGTERM))
+	testkit.Eventually(t, "the server is stopping", func() bool { return strings.Contains(s.log.String(), "stopping") })
+	testkit.Must(fmt.Fprint(conn, body))
+	wantStatus(http.StatusCreated)
+	if testkit.Eventually(t, "the server has ended", s.Exited); !s.Cmd.ProcessState.Success() {
+		t.Errorf("%v:\n%s", s.Cmd.ProcessState, s.log)
+	}
+	testkit.Must(teststore.Connect(t, serve(t, store).url).Get(t.Context(), topicpath.MustParse("Site.1.Battery")))
+}
+
+// The example uses no code of this project, only Node's avsc.
+func TestNodeReadsAndWrites(t *testing.T) {
+	node := testkit.Program(t, "node")
+	if _, err := os.Stat(testkit.Root("examples", "node", "node_modules", "avsc")); err != nil {
+		testkit.Missing(t, "avsc is not installed; run npm ci in examples/node")
+	}
+	type battery struct {
+		Percent   int    `avro:"percent"`
+		Chemistry string `avro:"chemistry"`
+	}
+	s, ctx := serve(t, tempStore(t), "--schemas", "schemas/examples"), t.Context()
+	c, schema := teststore.Connect(t, s.url), string(testkit.Read(t, testkit.Root("examples", "quickstart", "Battery_v1.1.avsc")))
+	teststore.Register(t, c.Registry(), schema)
+	batteries := testkit.Must(typed.Bind[battery](c, schema))
+	env := avroenv.Envelope{Topic: topicpath.MustParse("Site.berlin.Sensor.7.Battery"), Attributes: map[string]string{"k": "v"}}
+	testkit.Must(batteries.PutEnvelope(ctx, env, battery{87, "LiFePO₄"}))
+
+	cmd := exec.CommandContext(ctx, node, testkit.Root("examples", "node", "battery.js"))
+	cmd.Env = environment("STATESTORED_SERVER=" + s.url)
+	if out, err := cmd.CombinedOutput(); string(out) != `Site.berlin.Sensor.7.Battery {"percent":87,"chemistry":"LiFePO₄"}`+"\n" || err != nil {
+		t.Fatalf("%v:\n%s", err, out)
+	}
+	got := testkit.Must(batteries.Get(ctx, topicpath.MustParse("Site.berlin.Sensor.8.Battery")))
+	if got.Value != (battery{86, "LiFePO₄"}) || got.Envelope.Producer != (avroenv.Producer{ID: "node", Kind: avroenv.Service}) {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -1,0 +1,51 @@
+//go:build unix
+
+package main
+
+import (
+	"os/exec"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/statestored/statestored/client"
+	"github.com/statestored/statestored/internal/testkit"
+)
+
+// A step is a block of commands, and the block after it, if that shows their output.
+var step = regexp.MustCompile("(?s)```sh\n(.*?)```\n(?:```text\n(.*?)```)?")
+
+// The commands run as written, but on a free port and a temporary store. In
+// their output, … stands for any text.
+func TestQuickStart(t *testing.T) {
+	testkit.Program(t, "curl")
+	_, section, _ := strings.Cut(string(testkit.Read(t, testkit.Root("README.md"))), "\n## Quick start\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	steps := step.FindAllStringSubmatch(section, -1)
+	if len(steps) < 5 {
+		t.Fatalf("found only %d steps", len(steps))
+	}
+	run := func(t *testing.T, store string) {
+		// "go run" leaves its child running when it is killed, so both get a process group.
+		cmd := exec.Command("sh", "-c", steps[0][1])
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		killGroup := func() {
+			if cmd.Process != nil {
+				_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+			}
+		}
+		defer killGroup()
+		s := start(t, cmd, store)
+		for _, step := range steps[1:] {
+			cmd := exec.CommandContext(t.Context(), "sh", "-ec", strings.ReplaceAll(step[1], client.DefaultURL, s.url))
+			cmd.Dir, cmd.Env = testkit.Root(), environment("STATESTORED_SERVER="+s.url)
+			out, err := cmd.Output()
+			if want := "^" + strings.ReplaceAll(regexp.QuoteMeta(step[2]), "…", ".*") + "$"; err != nil || !regexp.MustCompile(want).Match(out) {
+				t.Fatalf("%s%v\ngot  %swant %s", step[1], err, out, step[2])
+			}
+		}
+	}
+	t.Run("embedded", func(t *testing.T) { run(t, tempStore(t)) })
+	t.Run("redis", func(t *testing.T) { run(t, testkit.StartRedis(t).URL()) })
+}
