@@ -170,7 +170,7 @@ func (d DataRef) check(payload []byte) error {
 	}
 	var problem string
 	u, urlErr := url.Parse(d.URL)
-	sum, hashErr := hex.DecodeString(strings.TrimPrefix(d.ContentHash, "sha256:"))
+	sum, hashErr := hex.DecodeString(strings.TrimPrefix(d.ContentHash, hashPrefix))
 	switch {
 	case len(payload) > 0:
 		problem = "stands in place of the payload, so give only one of them"
