@@ -109,7 +109,7 @@ func TestBinaryFollowsTheSchema(t *testing.T) {
 	e.CorrelationID, e.Attributes, e.DataRef = "c", map[string]string{"k": "v"}, testkit.DataRef()
 	_, body, err := avroenv.ParseSingleObject(testkit.Must(e.MarshalBinary()))
 	testkit.Check(t, err)
-	testkit.WantJSON(t, testkit.Must(codec.MustParse(schemas.Envelope()).AppendJSON(nil, body, codec.PlainJSON)), `{
+	testkit.WantJSON(t, testkit.Must(codec.MustParse(schemas.Text("Envelope_v1")).AppendJSON(nil, body, codec.PlainJSON)), `{
 		"topic": "Pump.7.Pump", "fingerprint": "9IzLDYfW7oQ=", "payload": "", "message_id": "m \"1\", a=b&c",
 		"produced_at": "2023-11-14T22:13:20.123Z", "producer": {"id": "Köln gateway", "kind": "agent"},
 		"sequence": 9223372036854775807,

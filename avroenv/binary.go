@@ -13,7 +13,7 @@ import (
 	"github.com/statestored/statestored/topicpath"
 )
 
-var envelopeSchema = codec.MustParse(schemas.Envelope())
+var envelopeSchema = codec.MustParse(schemas.Text("Envelope_v1"))
 
 // SchemaFingerprint returns the fingerprint that a binary envelope starts with.
 func SchemaFingerprint() fingerprint.Fingerprint { return fingerprint.FromUint64(envelopeSchema.CRC64) }

@@ -25,6 +25,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/wire"
 )
@@ -34,6 +35,7 @@ const DefaultURL = "http://127.0.0.1:7470"
 
 const (
 	defaultTimeout = 30 * time.Second
+	defaultSilence = 10 * time.Second
 	// maxAnswer is above any page, and keeps a wrong server from filling memory.
 	maxAnswer = 128 << 20
 )
@@ -42,16 +44,28 @@ const (
 type Options struct {
 	// HTTPClient sends the requests. Its redirects are not followed.
 	HTTPClient *http.Client
-	// Timeout bounds each request, besides its context; 30 seconds if 0.
+	// Timeout bounds each request but a watch, besides its context; 30 seconds if 0.
 	Timeout time.Duration
+	// WatchSilence is how long a watch may hear nothing before it takes its
+	// connection for dead; 10 seconds if 0. A server is heard every 4 at most.
+	WatchSilence time.Duration
+
+	// Producer, if set, is stamped on every put that has none, together with the
+	// topic's next sequence. The client then sends such puts of one topic one at a
+	// time. If it is behind the server, as after a restart, it goes on from the
+	// server's count.
+	Producer avroenv.Producer
 }
 
 // A Client talks to one server. It is safe for concurrent use, and keeps the
-// schemas that it has fetched, so a program needs only one.
+// schemas that it has fetched, so a program needs only one. It never repeats a
+// write whose outcome is unknown.
 type Client struct {
 	base    string
 	http    http.Client
 	timeout time.Duration
+	silence time.Duration
+	stamper stamper
 
 	schemas sync.Map // fingerprint.Fingerprint → *schemareg.Schema
 	fetches singleflight.Group
@@ -67,7 +81,8 @@ func New(serverURL string, opts Options) (*Client, error) {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.RawQuery != "" || u.Fragment != "" {
 		return nil, errcode.InvalidRequest.Errorf("invalid server URL: write it like %s", DefaultURL)
 	}
-	c := &Client{base: strings.TrimSuffix(u.String(), "/"), timeout: cmp.Or(opts.Timeout, defaultTimeout)}
+	c := &Client{base: strings.TrimSuffix(u.String(), "/"), timeout: cmp.Or(opts.Timeout, defaultTimeout), silence: cmp.Or(opts.WatchSilence, defaultSilence)}
+	c.stamper.producer = opts.Producer
 	if opts.HTTPClient != nil {
 		c.http = *opts.HTTPClient
 	} else {
@@ -131,6 +146,11 @@ func (c *Client) open(ctx context.Context, r call) (*http.Response, error) {
 		return nil, errcode.InvalidRequest.Errorf("%w", err)
 	}
 	maps.Copy(req.Header, r.header)
+	if req.Header.Get("Idempotency-Key") != "" {
+		// net/http would send it again, and a refusal of the second attempt would
+		// hide that the first may have been applied.
+		req.GetBody = nil
+	}
 	resp, err := c.http.Do(req)
 	if err != nil {
 		// Only net/http's own transport is known to report its connections.

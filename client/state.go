@@ -8,8 +8,6 @@ import (
 	"strconv"
 
 	"github.com/statestored/statestored/avroenv"
-	"github.com/statestored/statestored/fingerprint"
-	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/statestore"
@@ -39,30 +37,54 @@ func (c *Client) Delete(ctx context.Context, topic topicpath.Topic) error {
 	return err
 }
 
-// Apply runs one Op. It never sends a write twice.
+// Apply runs one Op.
 func (c *Client) Apply(ctx context.Context, op statestore.Op) (statestore.Result, error) {
+	items, err := c.stamper.run(ctx, []statestore.Op{op}, func(ops []statestore.Op) ([]resultItem, error) {
+		result, err := c.apply(ctx, ops[0])
+		return []resultItem{{Value: result, Err: err}}, nil
+	})
+	if err != nil {
+		return statestore.Result{}, err
+	}
+	return items[0].Value, items[0].Err
+}
+
+func (c *Client) apply(ctx context.Context, op statestore.Op) (statestore.Result, error) {
 	topic := op.Envelope.Topic
 	if !topic.IsValid() {
 		return statestore.Result{}, op.Envelope.Validate()
 	}
-	switch op.Action {
-	case statestore.Put:
+	if op.Action == statestore.Put {
 		put, err := putCall(op)
 		if err != nil {
 			return statestore.Result{}, err
 		}
 		return exchange(ctx, c, put, readResult)
-	case statestore.Delete:
-		del := call{method: http.MethodDelete, path: statePath(topic), header: http.Header{}}
-		wire.WriteCondition(del.header, op.If)
-		return exchange(ctx, c, del, func(a answer) (statestore.Result, error) {
-			if a.status != http.StatusNoContent {
-				return statestore.Result{}, errNoResult
-			}
-			return statestore.Result{Topic: topic, Revision: wire.ReadRevision(a.header), Outcome: statestore.Applied}, nil
-		})
 	}
-	return statestore.Result{}, errcode.InvalidRequest.Errorf("unknown action %d", op.Action)
+	items, err := c.applyBatch(ctx, []statestore.Op{op})
+	if err != nil {
+		return statestore.Result{}, err
+	}
+	return items[0].Value, items[0].Err
+}
+
+// Validate answers as Apply would now, and changes nothing; see [statestore.Store.Validate].
+func (c *Client) Validate(ctx context.Context, op statestore.Op) (statestore.Result, error) {
+	post, err := putCall(op)
+	if err != nil {
+		return statestore.Result{}, err
+	}
+	post.method, post.path, post.readOnly = http.MethodPost, "/v1/validate/"+url.PathEscape(op.Envelope.Topic.String()), true
+	return exchange(ctx, c, post, readResult)
+}
+
+// DeleteAll deletes the values that match; see [statestore.Store.DeleteAll].
+func (c *Client) DeleteAll(ctx context.Context, opts statestore.DeleteOptions) (deleted int, err error) {
+	del := call{method: http.MethodDelete, path: "/v1/state", readOnly: opts.DryRun, query: url.Values{
+		"match": {opts.Match.String()}, "dry_run": {strconv.FormatBool(opts.DryRun)},
+	}}
+	answer, err := exchange(ctx, c, del, fromJSON[wire.Deleted])
+	return answer.Deleted, err
 }
 
 var errNoResult = errors.New("it is not the result of a write")
@@ -76,25 +98,19 @@ func readResult(a answer) (statestore.Result, error) {
 }
 
 func putCall(op statestore.Op) (put call, err error) {
-	env := op.Envelope
-	put = call{method: http.MethodPut, path: statePath(env.Topic), query: url.Values{"version": {op.Version}}}
-	if op.JSON == nil {
-		put.header = contentType(wire.Envelope)
-		put.body, err = env.MarshalBinary()
-	} else {
+	put = call{method: http.MethodPut, path: statePath(op.Envelope.Topic), query: url.Values{"version": {op.Version}}, header: contentType(wire.Envelope)}
+	if put.body, err = wire.EnvelopeOf(op); err != nil {
+		return put, err
+	}
+	if op.JSON != nil {
 		put.header, put.body = contentType(wire.JSON), op.JSON
 		if op.Form == schemareg.AvroJSON {
 			put.header = contentType(wire.AvroJSON)
 		}
-		env.WriteHeader(put.header)
-		env.Fingerprint = fingerprint.FromUint64(0) // the server may be left to pick it
-		err = env.Validate()
-		if len(env.Payload) > 0 || !env.DataRef.IsZero() {
-			err = errcode.InvalidRequest.Errorf("give the value once: as JSON, as a payload, or behind a data_ref")
-		}
+		op.Envelope.WriteHeader(put.header)
 	}
 	wire.WriteCondition(put.header, op.If)
-	return put, err
+	return put, nil
 }
 
 func limitParam(limit int) []string {

@@ -107,7 +107,7 @@ func TestNames(t *testing.T) {
 	}
 	wantRefused(t, r, `"int"`, schemareg.ErrInvalidSchema, "record, enum or fixed")
 	wantRefused(t, r, record("a._v1"), schemareg.ErrInvalidSchema)
-	wantRefused(t, r, schemas.Envelope(), schemareg.ErrInvalidSchema, "own type")
+	wantRefused(t, r, schemas.Text("Envelope_v1"), schemareg.ErrInvalidSchema, "own type")
 
 	teststore.Register(t, r, record("a.Envelope_v1"), `{"type":"enum","name":"b.Envelope_v1","symbols":["A"]}`)
 	if types := testkit.Must(r.Types(t.Context())); len(types) != 2 || types[0].Attribute != "Envelope" || types[1].Attribute != "" {

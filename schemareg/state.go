@@ -63,9 +63,9 @@ type version struct {
 // builtIn are the project's own schemas. They resolve by fingerprint, but are
 // no types, so their short names stay free.
 var builtIn = func() (all []*Schema) {
-	for _, text := range []string{schemas.Envelope(), schemas.Page()} {
+	for _, name := range schemas.Names() {
 		s := new(Schema)
-		if err := s.init(string(codec.MustParse(text).Root.Text()), 0); err != nil {
+		if err := s.init(string(codec.MustParse(schemas.Text(name)).Root.Text()), 0); err != nil {
 			panic(err)
 		}
 		all = append(all, s)

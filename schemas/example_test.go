@@ -9,9 +9,15 @@ import (
 
 // Stored values and running programs depend on these fingerprints, so they never change.
 func Example() {
-	fmt.Println(fingerprint.Of(schemas.Envelope()))
-	fmt.Println(fingerprint.Of(schemas.Page()))
+	for _, name := range schemas.Names() {
+		fp, _ := fingerprint.Of(schemas.Text(name))
+		fmt.Println(name, fp)
+	}
 	// Output:
-	// 3d48f5c4422c4c6b <nil>
-	// 2e2195730cc157a5 <nil>
+	// Envelope_v1 3d48f5c4422c4c6b
+	// Event_v1 f8cacb1e1dbec079
+	// Ops_v1 15e3877a32aaeb08
+	// Page_v1 2e2195730cc157a5
+	// Results_v1 9584101ec9aeab74
+	// Topics_v1 bf77b224cb6e1662
 }

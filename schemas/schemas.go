@@ -6,16 +6,26 @@
 // "statestored serve --schemas schemas/examples".
 package schemas
 
-import _ "embed"
+import (
+	"embed"
+	"io/fs"
+	"strings"
+)
 
-//go:embed Envelope_v1.avsc
-var envelope string
+//go:embed *.avsc
+var files embed.FS
 
-//go:embed Page_v1.avsc
-var page string
+// Text returns a schema by its name, such as "Envelope_v1", or "" if there is none.
+func Text(name string) string {
+	text, _ := files.ReadFile(name + ".avsc")
+	return string(text)
+}
 
-// Envelope returns the schema of the envelope that carries every value.
-func Envelope() string { return envelope }
-
-// Page returns the schema of a listing's binary form.
-func Page() string { return page }
+// Names returns the names of all the schemas.
+func Names() []string {
+	names, _ := fs.Glob(files, "*.avsc") // The pattern is valid.
+	for i, name := range names {
+		names[i] = strings.TrimSuffix(name, ".avsc")
+	}
+	return names
+}

@@ -78,15 +78,20 @@ func (s *Store) List(ctx context.Context, opts ListOptions) (Page, error) {
 	return page, err
 }
 
+func topicsOf(hits []storage.Item) (topics []topicpath.Topic, err error) {
+	topics = make([]topicpath.Topic, len(hits))
+	for i := 0; i < len(hits) && err == nil; i++ {
+		topics[i], err = storage.ParseTopic(hits[i].Key)
+	}
+	return topics, err
+}
+
 // entries decodes the hits' records. If it has to fetch them, it leaves out
 // those that have gone since.
 func (s *Store) entries(ctx context.Context, hits []storage.Item, fetch bool) ([]Entry, error) {
-	topics := make([]topicpath.Topic, len(hits))
-	for i, hit := range hits {
-		var err error
-		if topics[i], err = storage.ParseTopic(hit.Key); err != nil {
-			return nil, err
-		}
+	topics, err := topicsOf(hits)
+	if err != nil {
+		return nil, err
 	}
 	var fetches []*readCall
 	if fetch {
@@ -94,7 +99,6 @@ func (s *Store) entries(ctx context.Context, hits []storage.Item, fetch bool) ([
 	}
 	entries := make([]Entry, 0, len(hits))
 	for i, hit := range hits {
-		var err error
 		if fetch {
 			if hit.Record, err = fetches[i].Wait(ctx); err != nil {
 				return nil, queueError(err)

@@ -95,4 +95,6 @@ const (
 	Applied Outcome = "applied"
 	// Duplicate means that its message id had been applied before, so nothing was written.
 	Duplicate Outcome = "duplicate"
+	// Valid means that it was only validated.
+	Valid Outcome = "valid"
 )

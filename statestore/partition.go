@@ -46,16 +46,38 @@ func (s *Store) partitionOf(topic topicpath.Topic) *partition {
 	return s.partitions[storage.PartitionOf(topic.Root(), len(s.partitions))]
 }
 
-func (p *partition) commit(ctx context.Context, txn storage.Txn) ([]storage.Result, error) {
+type commitCall = coalesce.Call[storage.Txn, []storage.Result]
+
+func (p *partition) startCommit(ctx context.Context, txn storage.Txn) *commitCall {
 	weight := 0
 	for i := range txn {
 		weight += 1 + len(txn[i].Body)/bytesPerWeight
 	}
-	results, err := p.writes.Do(ctx, txn, weight)
+	return p.writes.Submit(ctx, txn, weight)
+}
+
+func awaitCommit(ctx context.Context, call *commitCall) ([]storage.Result, error) {
+	results, err := call.Wait(ctx)
 	if errors.Is(err, coalesce.ErrSent) {
 		return nil, errcode.OutcomeUnknown.Errorf("the write may or may not have been applied: %w", err)
 	}
 	return results, queueError(err)
+}
+
+func (p *partition) commit(ctx context.Context, txn storage.Txn) ([]storage.Result, error) {
+	return awaitCommit(ctx, p.startCommit(ctx, txn))
+}
+
+// commitEach does one unconditional action to up to storage.MaxCommitOps topics.
+func (p *partition) commitEach(ctx context.Context, action storage.Action, topics []topicpath.Topic) ([]storage.Result, error) {
+	if len(topics) == 0 {
+		return nil, nil
+	}
+	txn := make(storage.Txn, len(topics))
+	for i, topic := range topics {
+		txn[i] = storage.Op{Action: action, Topic: topic}
+	}
+	return p.commit(ctx, txn)
 }
 
 func (p *partition) get(ctx context.Context, topic topicpath.Topic) (storage.Record, error) {
@@ -94,14 +116,8 @@ func (s *Store) sweep(ctx context.Context) error {
 			if expired, more, err = s.engine.Sweep(ctx, i, storage.MaxCommitOps); err != nil {
 				return err
 			}
-			touch := make(storage.Txn, len(expired))
-			for k, topic := range expired {
-				touch[k] = storage.Op{Action: storage.Check, Topic: topic}
-			}
-			if len(touch) > 0 {
-				if _, err := p.commit(ctx, touch); err != nil {
-					return err
-				}
+			if _, err := p.commitEach(ctx, storage.Check, expired); err != nil {
+				return err
 			}
 		}
 	}

@@ -2,15 +2,11 @@ package statestore
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/binary"
-	"hash/crc32"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/topicpath"
 )
@@ -144,6 +140,19 @@ func (q *query) scan(ctx context.Context, src source, scan storage.Scan, after s
 	return result, err
 }
 
+// each visits the pages of one source.
+func (q *query) each(ctx context.Context, src source, scan storage.Scan, visit func(storage.ScanResult) error) error {
+	for after := ""; ; {
+		page, err := q.scan(ctx, src, scan, after)
+		if err == nil {
+			err = visit(page)
+		}
+		if after = page.Resume; err != nil || after == "" {
+			return err
+		}
+	}
+}
+
 // gather merges the sources after a topic until it has the wanted number of
 // hits, or more. It returns where to go on, or "" if nothing follows the hits.
 func (q *query) gather(ctx context.Context, sources []source, scan storage.Scan, after string, wanted int) (hits []storage.Item, resume string, err error) {
@@ -182,23 +191,4 @@ func merge(results []storage.ScanResult) (hits []storage.Item, frontier string) 
 	hits = slices.DeleteFunc(hits, func(hit storage.Item) bool { return frontier != "" && hit.Key > frontier })
 	slices.SortFunc(hits, func(a, b storage.Item) int { return strings.Compare(a.Key, b.Key) })
 	return slices.CompactFunc(hits, func(a, b storage.Item) bool { return a.Key == b.Key }), frontier
-}
-
-// A cursor is a position and a checksum that ties it to its scope, so that one
-// that is cut off or from another listing is refused rather than misread.
-func encodeCursor(scope, position string) string {
-	if position == "" {
-		return ""
-	}
-	sum := crc32.ChecksumIEEE([]byte(scope + "\n" + position))
-	return base64.RawURLEncoding.EncodeToString(append(binary.BigEndian.AppendUint32(nil, sum), position...))
-}
-
-func decodeCursor(scope, cursor string) (position string, err error) {
-	data, _ := base64.RawURLEncoding.DecodeString(cursor)
-	position = string(data[min(len(data), crc32.Size):])
-	if encodeCursor(scope, position) != cursor {
-		return "", errcode.InvalidRequest.Errorf("the cursor %s was not given out for this request; pass it on unchanged, with the same pattern", errcode.Quote(cursor))
-	}
-	return position, nil
 }

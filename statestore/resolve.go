@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/statestored/statestored/fingerprint"
-	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/schemareg"
 )
 
@@ -24,7 +23,7 @@ type Resolver struct {
 func (s *Store) As(reader string) *Resolver { return &Resolver{store: s, as: reader} }
 
 // Resolve rewrites an entry's payload, fingerprint and version. A value of
-// another major is ErrMajorMismatch.
+// another major is ErrMajorMismatch. One behind a DataRef stays as it is.
 func (r *Resolver) Resolve(ctx context.Context, e *Entry) error {
 	if r.as == "" {
 		return nil
@@ -38,7 +37,7 @@ func (r *Resolver) Resolve(ctx context.Context, e *Entry) error {
 func (r *Resolver) resolve(ctx context.Context, e *Entry) error {
 	env := &e.Envelope
 	if !env.DataRef.IsZero() {
-		return errcode.UnsupportedFormat.Errorf("the value is kept elsewhere, behind a data_ref, so it cannot be resolved here")
+		return nil
 	}
 	reader, err := r.reader(ctx, e.Type)
 	if err != nil {

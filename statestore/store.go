@@ -24,7 +24,7 @@ import (
 const (
 	DefaultMaxEnvelope = 1 << 20
 	DefaultDedupWindow = time.Hour
-	// MaxPageEntries and MaxPageBytes bound a page of a listing.
+	// MaxPageEntries and MaxPageBytes bound a page of a listing, and a batch.
 	MaxPageEntries = 1000
 	MaxPageBytes   = 16 << 20
 
@@ -39,6 +39,9 @@ type Options struct {
 	MaxEnvelope int
 	// DedupWindow is how long a message id is remembered; an hour if 0.
 	DedupWindow time.Duration
+	// ChangeLogEntries and ChangeLogBytes bound, roughly, the commits that are kept
+	// for watchers to resume from; 100,000 and 64 MiB if 0.
+	ChangeLogEntries, ChangeLogBytes int64
 	// Partitions is how many a new store gets; 1 if 0. It cannot change later.
 	Partitions int
 	// Logger gets warnings about storage; slog.Default if nil.
@@ -51,6 +54,7 @@ type Store struct {
 	engine      storage.Engine
 	registry    *schemareg.Registry
 	partitions  []*partition
+	hub         *hub
 	maxEnvelope int
 	dedupWindow time.Duration
 	log         *slog.Logger
@@ -73,6 +77,8 @@ func New(ctx context.Context, engine storage.Engine, opts Options) (*Store, erro
 		err = fmt.Errorf("the envelope limit must be from 1 KiB to 8 MiB, not %d bytes", s.maxEnvelope)
 	case s.dedupWindow < time.Millisecond || s.dedupWindow > maxDedupWindow:
 		err = fmt.Errorf("the dedup window must be from 1 ms to a year, not %s", s.dedupWindow)
+	case opts.ChangeLogEntries < 0 || opts.ChangeLogBytes < 0:
+		err = errors.New("the change log's limits cannot be negative")
 	default:
 		s.registry, err = schemareg.New(ctx, engine)
 	}
@@ -83,11 +89,13 @@ func New(ctx context.Context, engine storage.Engine, opts Options) (*Store, erro
 		s.partitions = append(s.partitions, newPartition(engine, i))
 	}
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	s.hub = &hub{engine: engine, ctx: ctx, feeds: make([]*feed, len(s.partitions))}
 	s.repeat(ctx, "following the registry", s.registry.Refresh)
 	s.repeat(ctx, "removing expired values", s.sweep)
 	s.closeOnce = sync.OnceValue(func() error {
 		s.stop()
 		s.background.Wait()
+		defer s.hub.wait() // closing the engine is what interrupts a tail
 		return engine.Close()
 	})
 	return s, nil

@@ -2,6 +2,7 @@ package statestore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/statestored/statestored/avroenv"
@@ -27,7 +28,31 @@ func (s *Store) Apply(ctx context.Context, op Op) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	results, err := s.partitionOf(w.op.Topic).commit(ctx, storage.Txn{w.op})
+	return w.await(ctx, s.partitionOf(w.op.Topic).startCommit(ctx, storage.Txn{w.op}))
+}
+
+// Validate answers as Apply would now, but with the Outcome Valid in place of
+// Applied, and changes nothing. It takes op for a put.
+func (s *Store) Validate(ctx context.Context, op Op) (Result, error) {
+	op.Action = Put
+	w, err := s.prepare(ctx, op)
+	if err != nil {
+		return Result{}, err
+	}
+	guards := w.op
+	guards.Action, guards.Body = storage.Check, nil
+	result, err := w.await(ctx, s.partitionOf(guards.Topic).startCommit(ctx, storage.Txn{guards}))
+	if errors.Is(err, ErrOutcomeUnknown) {
+		err = errcode.Unavailable.Errorf("storage did not answer")
+	}
+	if result.Outcome == Applied {
+		result.Outcome = Valid
+	}
+	return result, err
+}
+
+func (w *write) await(ctx context.Context, commit *commitCall) (Result, error) {
+	results, err := awaitCommit(ctx, commit)
 	if err != nil {
 		return Result{}, err
 	}

@@ -26,6 +26,7 @@ type Reader[T any] struct {
 	backend Backend
 	typ     string
 	majors  map[int]decoder[T]
+	fetch   avroenv.Fetcher
 }
 
 type decoder[T any] func(ctx context.Context, writer *schemareg.Schema, payload []byte) (T, error)
@@ -62,6 +63,15 @@ func AlsoRead[T, Other any](r *Reader[T], other *Type[Other], convert func(Other
 		return convert(v)
 	}
 	return &both, nil
+}
+
+// WithFetcher returns a Reader that follows a DataRef through fetch, and checks
+// the size, the hash and the schema of what it gets. Without one, nothing is
+// fetched, and such a value is [statestore.ErrUnsupportedFormat].
+func (r *Reader[T]) WithFetcher(fetch avroenv.Fetcher) *Reader[T] {
+	fetching := *r
+	fetching.fetch = fetch
+	return &fetching
 }
 
 // Get returns a topic's value, or [statestore.ErrTopicNotFound].
@@ -134,9 +144,16 @@ func (r *Reader[T]) decode(ctx context.Context, e *Entry[T]) error {
 		return errcode.TypeMismatch.Errorf("the value is a %s, and this reader is for %s", writer, r.typ)
 	case decode == nil:
 		return &UnhandledMajorError{Type: e.Type, Version: e.Version, Handled: slices.Sorted(maps.Keys(r.majors))}
-	case !e.Envelope.DataRef.IsZero():
-		return errcode.UnsupportedFormat.Errorf("the value is kept elsewhere, behind a data_ref")
 	}
-	e.Value, err = decode(ctx, writer, e.Envelope.Payload)
+	payload := e.Envelope.Payload
+	if ref := e.Envelope.DataRef; !ref.IsZero() {
+		if r.fetch == nil {
+			return errcode.UnsupportedFormat.Errorf("the value is kept elsewhere, behind a data_ref; read it with WithFetcher")
+		}
+		if payload, err = ref.Fetch(ctx, r.fetch); err != nil {
+			return err
+		}
+	}
+	e.Value, err = decode(ctx, writer, payload)
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"reflect"
 
 	"github.com/statestored/statestored/avroenv"
@@ -26,6 +27,7 @@ type Backend interface {
 	Get(ctx context.Context, topic topicpath.Topic) (statestore.Entry, error)
 	List(ctx context.Context, opts statestore.ListOptions) (statestore.Page, error)
 	Apply(ctx context.Context, op statestore.Op) (statestore.Result, error)
+	Watch(ctx context.Context, opts statestore.WatchOptions) iter.Seq2[statestore.Event, error]
 	Schema(ctx context.Context, fp fingerprint.Fingerprint) (*schemareg.Schema, error)
 }
 

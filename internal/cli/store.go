@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/spf13/pflag"
 
+	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/statestore/boltstore"
@@ -20,19 +21,21 @@ import (
 
 // storeFlags say which store to open, and how.
 type storeFlags struct {
-	location    string
-	prefix      string
-	maxEnvelope byteSize
-	options     statestore.Options
+	location                   string
+	prefix                     string
+	maxEnvelope, changeLogSize byteSize
+	options                    statestore.Options
 }
 
 func (f *storeFlags) add(flags *pflag.FlagSet) {
-	f.maxEnvelope = statestore.DefaultMaxEnvelope
+	f.maxEnvelope, f.changeLogSize = statestore.DefaultMaxEnvelope, storage.DefaultLogBytes
 	flags.StringVar(&f.location, "store", "statestored.db", "a file, or a redis:// or rediss:// `URL`")
 	flags.StringVar(&f.prefix, "prefix", redisstore.DefaultPrefix, "the start of every Redis key")
 	flags.IntVar(&f.options.Partitions, "partitions", 0, "how many partitions a new store gets, for good (default 1)")
 	flags.Var(&f.maxEnvelope, "max-envelope", "the largest envelope to accept, from 1KiB to 8MiB")
 	flags.DurationVar(&f.options.DedupWindow, "dedup-window", statestore.DefaultDedupWindow, "how long a message id is remembered")
+	flags.Int64Var(&f.options.ChangeLogEntries, "change-log-entries", storage.DefaultLogEntries, "how many commits are kept for watchers to resume from")
+	flags.Var(&f.changeLogSize, "change-log-size", "how much of them is kept")
 }
 
 // notAPath matches what was surely meant as a server, so that a slip does not
@@ -41,7 +44,7 @@ var notAPath = regexp.MustCompile(`://|^(?i:rediss?):|^[^/\\]+:[0-9]+$`)
 
 func (f *storeFlags) open(ctx context.Context, log *slog.Logger) (store *statestore.Store, engine string, err error) {
 	opts := f.options
-	opts.MaxEnvelope, opts.Logger = int(f.maxEnvelope), log
+	opts.MaxEnvelope, opts.ChangeLogBytes, opts.Logger = int(f.maxEnvelope), int64(f.changeLogSize), log
 	switch scheme, _, isURL := strings.Cut(f.location, "://"); {
 	case isURL && (scheme == "redis" || scheme == "rediss"):
 		redis.SetLogger(redisLogger{log})

@@ -16,9 +16,8 @@ type Resolver struct {
 	root           *plan
 }
 
-// maxResolved bounds a resolved value, which defaults can make far larger than
-// the one that was written.
-const maxResolved = 32 << 20
+// maxGrowth bounds how much larger defaults can make a value.
+const maxGrowth = 32 << 20
 
 // Resolve validates a value of the writer and returns it as a valid value of
 // the reader. The result may be data itself. Lossy mismatches do not stop it.
@@ -34,7 +33,7 @@ func (r *Resolver) Resolve(data []byte) ([]byte, error) {
 	if r.writer.Canonical == r.reader.Canonical {
 		return data, nil
 	}
-	w := rewriter{in: data, out: make([]byte, 0, len(data)+len(data)/4), budget: maxBudget}
+	w := rewriter{in: data, out: make([]byte, 0, len(data)+len(data)/4), limit: len(data) + maxGrowth, budget: maxBudget}
 	if f := w.value(r.root); f != nil {
 		return nil, f.payloadError()
 	}
@@ -55,6 +54,7 @@ func (m Mismatch) String() string {
 type rewriter struct {
 	in     Cursor
 	out    []byte
+	limit  int
 	budget budget
 }
 
@@ -134,8 +134,8 @@ func (w *rewriter) skip(fields []*Field) {
 }
 
 func (w *rewriter) put(b []byte) *fault {
-	if len(w.out)+len(b) > maxResolved {
-		f := limitf("with the reader's defaults, the value takes more than %d bytes", maxResolved)
+	if len(w.out)+len(b) > w.limit {
+		f := limitf("with the reader's defaults, the value takes more than %d bytes", w.limit)
 		f.tooLarge = true
 		return f
 	}

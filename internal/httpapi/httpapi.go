@@ -2,6 +2,7 @@
 package httpapi
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -20,6 +21,8 @@ import (
 type api struct {
 	store *statestore.Store
 	log   *slog.Logger
+	// stopping ends when the server shuts down, which watches would never let it.
+	stopping context.Context
 }
 
 // A route is one method on one path.
@@ -47,6 +50,12 @@ func (a *api) routes() []route {
 		{method: http.MethodGet, path: state, handle: a.get, params: []string{"format", "as"}},
 		{method: http.MethodDelete, path: state, handle: a.delete},
 		{method: http.MethodGet, path: "/v1/state", handle: a.list, params: []string{"match", "under", "limit", "cursor", "values", "as", "format"}},
+		{method: http.MethodDelete, path: "/v1/state", handle: a.deleteAll, params: []string{"match", "under", "dry_run"}},
+		{method: http.MethodPost, path: "/v1/validate/*", handle: a.validate, params: []string{"format", "version", "ttl"}, writes: true},
+		{method: http.MethodPost, path: "/v1/batch/get", handle: a.batchGet, params: []string{"format", "as"}},
+		{method: http.MethodPost, path: "/v1/batch/put", handle: a.batchPut, params: []string{"format"}, writes: true},
+		{method: http.MethodPost, path: "/v1/txn", handle: a.txn, params: []string{"format"}, writes: true},
+		{method: http.MethodGet, path: "/v1/watch", handle: a.watch, params: []string{"match", "under", "cursor", "as", "format"}},
 		{method: http.MethodGet, path: "/v1/tree", handle: a.tree, params: []string{"under", "limit", "cursor"}},
 	}
 }
@@ -54,8 +63,9 @@ func (a *api) routes() []route {
 // NewServer returns a server for a store, with timeouts, so that slow and idle
 // clients cannot hold connections for good.
 func NewServer(store *statestore.Store, log *slog.Logger) *http.Server {
-	a := &api{store: store, log: log}
-	return &http.Server{
+	stopping, stop := context.WithCancel(context.Background())
+	a := &api{store: store, log: log, stopping: stopping}
+	server := &http.Server{
 		Handler:           a.router(),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
@@ -64,6 +74,8 @@ func NewServer(store *statestore.Store, log *slog.Logger) *http.Server {
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
+	server.RegisterOnShutdown(stop)
+	return server
 }
 
 func (a *api) router() *chi.Mux {

@@ -8,7 +8,7 @@ import (
 	"github.com/statestored/statestored/internal/wire"
 )
 
-// An offer is the formats of a route. JSON is the default of each.
+// An offer is the formats of a route. The first is its default.
 type offer struct {
 	formats []wire.Format
 	binary  wire.Format // what application/octet-stream means
@@ -20,6 +20,7 @@ var (
 		binary:  wire.SingleObject,
 	}
 	manyValues = offer{formats: []wire.Format{wire.JSON, wire.Binary}, binary: wire.Binary}
+	events     = offer{formats: []wire.Format{wire.EventStream, wire.Binary}, binary: wire.Binary}
 )
 
 func (o offer) refuse(what, given string) error {
@@ -45,7 +46,7 @@ func (o offer) typed(r *request, mediaType string) (wire.Format, bool) {
 	mediaType = strings.ToLower(strings.TrimSpace(mediaType))
 	switch mediaType {
 	case "", "*/*", "application/*", "text/plain", "application/x-www-form-urlencoded":
-		return wire.JSON, true
+		return o.formats[0], true
 	case "application/octet-stream":
 		if o.binary == wire.SingleObject && r.Header.Get("Avro-Fingerprint") != "" {
 			return wire.Avro, true

@@ -27,6 +27,18 @@ func (a *api) put(r *request) error {
 	return r.sendJSON(createdOrOK(result.Created), result)
 }
 
+func (a *api) validate(r *request) error {
+	op, err := a.readPut(r)
+	if err != nil {
+		return err
+	}
+	result, err := a.store.Validate(r.Context(), op)
+	if err != nil {
+		return err
+	}
+	return r.sendJSON(http.StatusOK, result)
+}
+
 // readPut gathers an Op from the path, the query, the headers and the body.
 // Where two of them give one field, they must agree.
 func (a *api) readPut(r *request) (op statestore.Op, err error) {
@@ -127,4 +139,19 @@ func (a *api) delete(r *request) (err error) {
 	wire.WriteRevision(r.w.Header(), result.Revision)
 	r.send(http.StatusNoContent, "", nil)
 	return nil
+}
+
+func (a *api) deleteAll(r *request) (err error) {
+	var opts statestore.DeleteOptions
+	if opts.Match, err = r.pattern(); err != nil {
+		return err
+	}
+	if opts.DryRun, err = r.flag("dry_run", false); err != nil {
+		return err
+	}
+	deleted, err := a.store.DeleteAll(r.Context(), opts)
+	if err != nil {
+		return err
+	}
+	return r.sendJSON(http.StatusOK, wire.Deleted{Deleted: deleted})
 }

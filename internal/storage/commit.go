@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/statestored/statestored/topicpath"
@@ -31,7 +32,7 @@ type Op struct {
 	Action Action
 	Topic  topicpath.Topic
 
-	// For a Put. Label and Tag are non-empty and have no spaces.
+	// For a Put, and Label also for SameLabel. Label and Tag are non-empty and have no spaces.
 	Label string // what SameLabel compares
 	Tag   string // what Usage counts
 	Body  []byte
@@ -108,9 +109,6 @@ type Result struct {
 	HighWater int64
 }
 
-// MaxChanges is how many log entries one call of Changes returns.
-const MaxChanges = 128
-
 // A LogEntry is the changes of one commit, in order. Its ID is the revision of
 // the last. Entries form a chain, so a reader notices any that it has missed.
 type LogEntry struct {
@@ -138,7 +136,13 @@ const (
 // of a sixteenth, and always keeps its last entry.
 type LogLimits struct{ Entries, Bytes int64 }
 
-// DefaultLogLimits shares 100,000 entries and 64 MiB among the partitions.
-func DefaultLogLimits(partitions int) LogLimits {
-	return LogLimits{Entries: 100_000 / int64(partitions), Bytes: 64 << 20 / int64(partitions)}
+// Share returns one partition's share of a store's limits, or of the defaults.
+func (l LogLimits) Share(partitions int) LogLimits {
+	return LogLimits{Entries: cmp.Or(l.Entries, DefaultLogEntries) / int64(partitions), Bytes: cmp.Or(l.Bytes, DefaultLogBytes) / int64(partitions)}
 }
+
+// The default limits of a store's change log.
+const (
+	DefaultLogEntries = 100_000
+	DefaultLogBytes   = 64 << 20
+)

@@ -39,9 +39,9 @@ type Engine interface {
 
 	// Head returns the ID of the last log entry, or before the first, its Prev.
 	Head(ctx context.Context, partition int) (int64, error)
-	// Changes returns up to MaxChanges retained log entries with IDs above after,
+	// Changes returns up to limit retained log entries with IDs above after,
 	// oldest first. If there are none, it waits up to wait, at most a second, for one.
-	Changes(ctx context.Context, partition int, after int64, wait time.Duration) ([]LogEntry, error)
+	Changes(ctx context.Context, partition int, after int64, limit int, wait time.Duration) ([]LogEntry, error)
 
 	// Sweep frees once-only keys whose windows have passed, and returns up to
 	// limit topics whose values have expired; a Commit that touches them removes

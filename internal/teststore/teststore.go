@@ -4,6 +4,7 @@ package teststore
 
 import (
 	"context"
+	"iter"
 	"log/slog"
 	"net/http/httptest"
 	"path/filepath"
@@ -32,6 +33,12 @@ type API interface {
 	List(context.Context, statestore.ListOptions) (statestore.Page, error)
 	Tree(context.Context, statestore.TreeOptions) (statestore.TreePage, error)
 	Schema(context.Context, fingerprint.Fingerprint) (*schemareg.Schema, error)
+	Validate(context.Context, statestore.Op) (statestore.Result, error)
+	GetBatch(context.Context, []topicpath.Topic) ([]statestore.BatchItem[statestore.Entry], error)
+	ApplyBatch(context.Context, []statestore.Op) ([]statestore.BatchItem[statestore.Result], error)
+	Txn(context.Context, []statestore.Op) ([]statestore.Result, error)
+	DeleteAll(context.Context, statestore.DeleteOptions) (int, error)
+	Watch(context.Context, statestore.WatchOptions) iter.Seq2[statestore.Event, error]
 	Ping(context.Context) error
 }
 

@@ -24,10 +24,18 @@ var (
 // project's own schemas, in single-object encoding.
 var Binary = Format{"avro", "application/vnd.statestored.message+avro"}
 
+// EventStream is a watch as Server-Sent Events.
+var EventStream = Format{"sse", "text/event-stream"}
+
 // ProblemMediaType is that of every error.
 const ProblemMediaType = "application/problem+json"
 
 // Types is the answer to GET /v1/types.
 type Types struct {
 	Types []schemareg.Type `json:"types"`
+}
+
+// Deleted is the answer to DELETE /v1/state.
+type Deleted struct {
+	Deleted int `json:"deleted"`
 }

@@ -35,12 +35,6 @@ func WriteRevision(h http.Header, revision int64) {
 	}
 }
 
-// ReadRevision returns the revision in the ETag, or 0.
-func ReadRevision(h http.Header) int64 {
-	revision, _ := parseETag(h.Get(etagHeader))
-	return revision
-}
-
 // WriteEntryHeader sets the headers of a GET.
 func WriteEntryHeader(h http.Header, e *statestore.Entry) {
 	e.Envelope.WriteHeader(h)

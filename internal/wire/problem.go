@@ -3,6 +3,7 @@ package wire
 import (
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/schemareg"
@@ -17,6 +18,7 @@ type Problem struct {
 	Detail    string              `json:"detail"`
 	Problems  []schemareg.Problem `json:"problems,omitempty"`
 	HighWater int64               `json:"high_water,omitempty"`
+	Op        *int                `json:"op,omitempty"` // of a transaction
 }
 
 // ProblemOf describes an error. On a write, a schema or type that is not found
@@ -34,11 +36,19 @@ func ProblemOf(err error, write bool) Problem {
 	if e, ok := errors.AsType[*statestore.StaleSequenceError](err); ok {
 		p.HighWater = e.HighWater
 	}
+	if e, ok := errors.AsType[*statestore.TxnError](err); ok {
+		p.Op = &e.Op
+	}
 	return p
 }
 
 // Err returns an error that reads and matches as the one that p describes.
 func (p Problem) Err() error {
+	if op := p.Op; op != nil {
+		_, p.Detail, _ = strings.Cut(p.Detail, ": ")
+		p.Op = nil
+		return &statestore.TxnError{Op: *op, Err: p.Err()}
+	}
 	code, known := errcode.Named(p.Code)
 	switch {
 	case !known:

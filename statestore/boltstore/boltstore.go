@@ -23,15 +23,15 @@ type Options struct {
 
 // Open opens the store in the file at path, and creates it if there is none.
 func Open(ctx context.Context, path string, opts Options) (*statestore.Store, error) {
-	e, err := openEngine(path, storage.DefaultTenant, opts.Partitions)
+	e, err := openEngine(path, storage.DefaultTenant, opts.Options)
 	if err != nil {
 		return nil, fmt.Errorf("opening the store %s: %w", path, err)
 	}
 	return statestore.New(ctx, e, opts.Options)
 }
 
-func openEngine(path, tenant string, partitions int) (*engine, error) {
-	format, err := storage.NewFormat(partitions)
+func openEngine(path, tenant string, opts statestore.Options) (*engine, error) {
+	format, err := storage.NewFormat(opts.Partitions)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func openEngine(path, tenant string, partitions int) (*engine, error) {
 		return nil, err
 	}
 	e := &engine{db: db, tenant: []byte("tenant:" + tenant)}
-	if err := db.Update(func(tx *bbolt.Tx) error { return e.create(tx, format, partitions) }); err != nil {
+	if err := db.Update(func(tx *bbolt.Tx) error { return e.create(tx, format, opts) }); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return e, nil
@@ -54,7 +54,7 @@ func openEngine(path, tenant string, partitions int) (*engine, error) {
 var errNotAStore = errors.New("the file is not a statestored store")
 
 // create records the format and makes the tenant's buckets, unless that is done.
-func (e *engine) create(tx *bbolt.Tx, format []byte, wanted int) error {
+func (e *engine) create(tx *bbolt.Tx, format []byte, opts statestore.Options) error {
 	if first, _ := tx.Cursor().First(); first == nil {
 		meta, err := tx.CreateBucket(metaBucket)
 		if err != nil {
@@ -68,11 +68,11 @@ func (e *engine) create(tx *bbolt.Tx, format []byte, wanted int) error {
 	if meta == nil {
 		return errNotAStore
 	}
-	count, err := storage.CheckFormat(meta.Get(formatKey), wanted)
+	count, err := storage.CheckFormat(meta.Get(formatKey), opts.Partitions)
 	if err != nil {
 		return err
 	}
-	e.limits, e.committed = storage.DefaultLogLimits(count), make([]signal, count)
+	e.limits, e.committed = storage.LogLimits{Entries: opts.ChangeLogEntries, Bytes: opts.ChangeLogBytes}.Share(count), make([]signal, count)
 	if tx.Bucket(e.tenant) != nil {
 		return nil
 	}

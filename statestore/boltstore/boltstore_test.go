@@ -12,13 +12,14 @@ import (
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/internal/storage/storagetest"
 	"github.com/statestored/statestored/internal/testkit"
+	"github.com/statestored/statestored/statestore"
 )
 
 func TestEngine(t *testing.T) {
 	storagetest.Run(t, func(t *testing.T) storagetest.Opener {
 		path := filepath.Join(t.TempDir(), "store.db")
 		return func(tenant string, partitions int, limits storage.LogLimits) (storage.Engine, error) {
-			e, err := openEngine(path, tenant, partitions)
+			e, err := openEngine(path, tenant, statestore.Options{Partitions: partitions})
 			if err == nil {
 				e.limits = cmp.Or(limits, e.limits)
 			}

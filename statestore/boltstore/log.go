@@ -34,7 +34,7 @@ func parseEntry(id int64, data []byte) (storage.LogEntry, error) {
 		if !ok {
 			return entry, storage.Damaged("log entry", data)
 		}
-		change, err := storage.ParseChange(string(topic), stored)
+		change, err := storage.ParseChange(string(topic), bytes.Clone(stored))
 		if err != nil {
 			return entry, err
 		}
@@ -67,12 +67,12 @@ func (e *engine) Head(_ context.Context, i int) (head int64, err error) {
 	return head, err
 }
 
-func (e *engine) Changes(ctx context.Context, i int, after int64, wait time.Duration) (entries []storage.LogEntry, err error) {
+func (e *engine) Changes(ctx context.Context, i int, after int64, limit int, wait time.Duration) (entries []storage.LogEntry, err error) {
 	committed := e.committed[i].next()
 	err = e.view(i, func(p *partition) error {
 		c := p.bucket(changeLog).Cursor()
-		for id, data := c.Seek(intKey(after + 1)); id != nil && len(entries) < storage.MaxChanges; id, data = c.Next() {
-			entry, err := parseEntry(intOf(id), bytes.Clone(data))
+		for id, data := c.Seek(intKey(after + 1)); id != nil && len(entries) < limit; id, data = c.Next() {
+			entry, err := parseEntry(intOf(id), data)
 			if err != nil {
 				return err
 			}
@@ -85,7 +85,7 @@ func (e *engine) Changes(ctx context.Context, i int, after int64, wait time.Dura
 	}
 	select {
 	case <-committed:
-		return e.Changes(ctx, i, after, 0)
+		return e.Changes(ctx, i, after, limit, 0)
 	case <-time.After(wait):
 		return nil, nil
 	case <-ctx.Done():

@@ -46,10 +46,7 @@ func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) 
 
 // appendOp appends an operation as commit.lua describes it.
 func appendOp(args []any, op *storage.Op, continued bool) []any {
-	var tail []byte
-	if op.Action == storage.Put {
-		tail = storage.Record{Label: op.Label, Tag: op.Tag, Body: op.Body}.AppendTail(make([]byte, 0, len(op.Label)+len(op.Tag)+len(op.Body)+2))
-	}
+	tail := storage.Record{Label: op.Label, Tag: op.Tag, Body: op.Body}.AppendTail(make([]byte, 0, len(op.Label)+len(op.Tag)+len(op.Body)+2))
 	at, flags := len(args), []byte{byte(op.Action)}
 	args = append(args, nil, op.Topic.String(), storage.ShapeKey(op.Topic), tail)
 	if op.TTL > 0 {

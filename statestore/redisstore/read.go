@@ -96,8 +96,8 @@ func (e *engine) Head(ctx context.Context, partition int) (int64, error) {
 	return parseInt(head)
 }
 
-func (e *engine) Changes(ctx context.Context, partition int, after int64, wait time.Duration) ([]storage.LogEntry, error) {
-	client, args := e.client, []any{"xread", "count", storage.MaxChanges}
+func (e *engine) Changes(ctx context.Context, partition int, after int64, limit int, wait time.Duration) ([]storage.LogEntry, error) {
+	client, args := e.client, []any{"xread", "count", limit}
 	if wait > 0 {
 		client, args = e.tailer, append(args, "block", max(wait.Milliseconds(), 1))
 	}

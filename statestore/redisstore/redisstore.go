@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -56,11 +57,11 @@ func openEngine(ctx context.Context, rawURL, tenant string, opts Options) (*engi
 		return nil, fmt.Errorf("invalid Redis URL: %w", err)
 	}
 	blocking := *config
-	blocking.PoolSize = storage.MaxPartitions
+	blocking.PoolSize, blocking.ReadTimeout = storage.MaxPartitions, max(config.ReadTimeout, 3*time.Second)
 	e := &engine{client: redis.NewClient(config), tailer: redis.NewClient(&blocking), registry: prefix + ":" + tenant + ":registry"}
 	err = checkServer(ctx, e.client, cmp.Or(opts.Logger, slog.Default()))
 	if err == nil {
-		err = e.create(ctx, prefix, tenant, opts.Partitions)
+		err = e.create(ctx, prefix, tenant, opts.Options)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the store on %s: %w", config.Addr, err), e.Close())
@@ -114,8 +115,8 @@ func checkServer(ctx context.Context, client *redis.Client, log *slog.Logger) er
 }
 
 // create records the format and starts each partition's chain, unless that is done.
-func (e *engine) create(ctx context.Context, prefix, tenant string, wanted int) error {
-	format, err := storage.NewFormat(wanted)
+func (e *engine) create(ctx context.Context, prefix, tenant string, opts statestore.Options) error {
+	format, err := storage.NewFormat(opts.Partitions)
 	if err != nil {
 		return err
 	}
@@ -130,12 +131,12 @@ func (e *engine) create(ctx context.Context, prefix, tenant string, wanted int) 
 	if err != nil {
 		return readError(err)
 	}
-	count, err := storage.CheckFormat(recorded, wanted)
+	count, err := storage.CheckFormat(recorded, opts.Partitions)
 	if err != nil {
 		return err
 	}
 	now, err := e.client.Time(ctx).Result()
-	e.limits = storage.DefaultLogLimits(count)
+	e.limits = storage.LogLimits{Entries: opts.ChangeLogEntries, Bytes: opts.ChangeLogBytes}.Share(count)
 	for i := 0; i < count && err == nil; i++ {
 		keys := newKeys(fmt.Sprintf("%s:{%s:%d}:", prefix, tenant, i))
 		e.partitions = append(e.partitions, keys)

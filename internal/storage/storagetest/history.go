@@ -76,12 +76,12 @@ func testLogTrimming(s *suite) {
 
 func testLogWait(s *suite) {
 	head := s.head()
-	s.equal(len(testkit.Must(s.e.Changes(s.Context(), part, head, brief))), 0)
+	s.equal(len(testkit.Must(s.e.Changes(s.Context(), part, head, 1, brief))), 0)
 	woken := make(chan []storage.LogEntry)
 	go func() {
 		var entries []storage.LogEntry
 		for len(entries) == 0 {
-			entries = testkit.Must(s.e.Changes(s.Context(), part, head, time.Second))
+			entries = testkit.Must(s.e.Changes(s.Context(), part, head, 1, time.Second))
 		}
 		woken <- entries
 	}()

@@ -93,7 +93,7 @@ func (s *suite) usage() map[string]int64 { return testkit.Must(s.e.Usage(s.Conte
 // log returns the retained entries after a position.
 func (s *suite) log(after int64) (all []storage.LogEntry) {
 	for {
-		entries := testkit.Must(s.e.Changes(s.Context(), part, after, 0))
+		entries := testkit.Must(s.e.Changes(s.Context(), part, after, 7, 0))
 		if len(entries) == 0 {
 			return all
 		}

@@ -1,0 +1,80 @@
+package wire
+
+import (
+	"bufio"
+	"encoding/binary"
+	"fmt"
+	"io"
+
+	"github.com/statestored/statestored/internal/codec"
+	"github.com/statestored/statestored/statestore"
+)
+
+// The kinds of event that only a server sends. Each has a Cause.
+const (
+	// EventUnreadable stands for a put that ?as= cannot resolve.
+	EventUnreadable statestore.EventKind = "unreadable"
+	// EventProblem ends a stream that there is no point in resuming.
+	EventProblem statestore.EventKind = "problem"
+)
+
+var eventMessage = newMessage("Event_v1")
+
+// The branches of an event's data.
+const (
+	noData = iota
+	entryData
+	deletionData
+	problemData
+)
+
+// maxEvent is above the largest envelope that a store can be told to take.
+const maxEvent = 16 << 20
+
+// AppendEvent appends an Event_v1 after its length.
+func AppendEvent(dst []byte, e *statestore.Event, describe func(error) Problem) (_ []byte, err error) {
+	m := eventMessage.start(make([]byte, 0, len(e.Entry.Envelope.Payload)+256))
+	m = codec.AppendBytes(appendBool(codec.AppendBytes(m, string(e.Kind)), e.More), string(e.Cursor))
+	switch {
+	case e.Cause != nil:
+		m = appendProblem(codec.AppendLong(m, problemData), describe(e.Cause))
+	case e.Kind == statestore.EventPut:
+		m, err = appendEntry(codec.AppendLong(m, entryData), &e.Entry)
+	case e.Kind == statestore.EventDelete:
+		m = codec.AppendBytes(codec.AppendLong(m, deletionData), e.Entry.Envelope.Topic.String())
+		m = appendBool(codec.AppendLong(m, e.Entry.Revision), e.Expired)
+	default:
+		m = codec.AppendLong(m, noData)
+	}
+	return codec.AppendBytes(dst, m), err
+}
+
+// ReadEvent reads the next event of a binary watch.
+func ReadEvent(r *bufio.Reader) (e statestore.Event, err error) {
+	size, err := binary.ReadVarint(r)
+	if err != nil {
+		return e, err
+	}
+	if size < 0 || size > maxEvent {
+		return e, fmt.Errorf("an event claims %d bytes", size)
+	}
+	data := make([]byte, size)
+	if _, err := io.ReadFull(r, data); err != nil {
+		return e, err
+	}
+	c, err := eventMessage.open(data)
+	if err != nil {
+		return e, err
+	}
+	e.Kind, e.More, e.Cursor = statestore.EventKind(readString(&c)), readBool(&c), statestore.Cursor(readString(&c))
+	switch c.Long() {
+	case entryData:
+		e.Entry, err = readEntry(&c)
+	case deletionData:
+		e.Entry.Envelope.Topic, err = readTopic(&c)
+		e.Entry.Revision, e.Expired = c.Long(), readBool(&c)
+	case problemData:
+		e.Cause = readProblem(&c)
+	}
+	return e, err
+}

@@ -1,0 +1,113 @@
+package wire
+
+import (
+	"strings"
+	"time"
+
+	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/fingerprint"
+	"github.com/statestored/statestored/internal/codec"
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/schemareg"
+	"github.com/statestored/statestored/schemas"
+	"github.com/statestored/statestored/statestore"
+	"github.com/statestored/statestored/topicpath"
+)
+
+// A message is one of the project's own schemas, sent in single-object encoding.
+type message struct{ *codec.Schema }
+
+func newMessage(name string) message { return message{codec.MustParse(schemas.Text(name))} }
+
+func (m message) start(dst []byte) []byte {
+	return avroenv.AppendSingleObject(dst, fingerprint.FromUint64(m.CRC64), nil)
+}
+
+// open validates a message and returns a cursor on it.
+func (m message) open(data []byte) (codec.Cursor, error) {
+	fp, body, err := avroenv.ParseSingleObject(data)
+	if err != nil {
+		return nil, err
+	}
+	if fp.Uint64() != m.CRC64 {
+		return nil, errcode.InvalidPayload.Errorf("expected a %s, but the message has the fingerprint %s", m.Root.Name, fp)
+	}
+	return body, m.Validate(body)
+}
+
+// appendArray appends an array of one block.
+func appendArray[T any](dst []byte, items []T, appendItem func([]byte, *T) ([]byte, error)) (_ []byte, err error) {
+	if len(items) > 0 {
+		dst = codec.AppendLong(dst, int64(len(items)))
+	}
+	for i := 0; i < len(items) && err == nil; i++ {
+		dst, err = appendItem(dst, &items[i])
+	}
+	return append(dst, 0), err
+}
+
+// ErrTooMany stops the decoding of a list that no route takes.
+var ErrTooMany = errcode.TooLarge.Errorf("there are more than %d elements; split them up", statestore.MaxPageEntries)
+
+func readArray[T any](c *codec.Cursor, readItem func(*codec.Cursor) (T, error)) ([]T, error) {
+	items := []T{}
+	for range c.Items {
+		item, err := readItem(c)
+		if err != nil {
+			return nil, err
+		}
+		if items = append(items, item); len(items) > statestore.MaxPageEntries {
+			return nil, ErrTooMany
+		}
+	}
+	return items, nil
+}
+
+func appendEntry(dst []byte, e *statestore.Entry) ([]byte, error) {
+	envelope, err := e.Envelope.MarshalBinary()
+	dst = codec.AppendLong(codec.AppendBytes(dst, envelope), e.Revision)
+	dst = appendVersion(codec.AppendBytes(dst, e.Type), e.Version)
+	if e.ExpiresAt.IsZero() {
+		return codec.AppendLong(dst, 0), err
+	}
+	return codec.AppendLong(codec.AppendLong(dst, 1), e.ExpiresAt.UnixMilli()), err
+}
+
+func readEntry(c *codec.Cursor) (e statestore.Entry, err error) {
+	err = e.Envelope.UnmarshalBinary(c.Bytes())
+	e.Revision, e.Type, e.Version = c.Long(), readString(c), readVersion(c)
+	if c.Long() == 1 {
+		e.ExpiresAt = time.UnixMilli(c.Long()).UTC()
+	}
+	return e, err
+}
+
+func appendBool(dst []byte, b bool) []byte {
+	if b {
+		return append(dst, 1)
+	}
+	return append(dst, 0)
+}
+
+func readBool(c *codec.Cursor) bool { return c.Fixed(1)[0] == 1 }
+
+func readString(c *codec.Cursor) string { return string(c.Bytes()) }
+
+func readTopic(c *codec.Cursor) (topicpath.Topic, error) { return topicpath.Parse(readString(c)) }
+
+func appendVersion(dst []byte, v schemareg.Version) []byte {
+	return codec.AppendLong(codec.AppendLong(dst, int64(v.Major)), int64(v.Minor))
+}
+
+func readVersion(c *codec.Cursor) schemareg.Version {
+	return schemareg.Version{Major: int(c.Long()), Minor: int(c.Long())}
+}
+
+func appendProblem(dst []byte, p Problem) []byte {
+	dst = codec.AppendBytes(codec.AppendLong(dst, int64(p.Status)), p.Code)
+	return codec.AppendLong(codec.AppendBytes(dst, strings.ToValidUTF8(p.Detail, "?")), p.HighWater)
+}
+
+func readProblem(c *codec.Cursor) error {
+	return Problem{Status: int(c.Long()), Code: readString(c), Detail: readString(c), HighWater: c.Long()}.Err()
+}

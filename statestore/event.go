@@ -1,0 +1,84 @@
+package statestore
+
+import (
+	"encoding/binary"
+
+	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/topicpath"
+)
+
+// WatchOptions say what to watch, and from where.
+type WatchOptions struct {
+	// Match selects topics; all of them if it is zero.
+	Match topicpath.Pattern
+	// Cursor resumes after an earlier watch of the same Match, on any server.
+	// Without one, the watch starts with the current values.
+	Cursor Cursor
+}
+
+// An Event is one step of a watch. Ignore a Kind that you do not know.
+type Event struct {
+	Kind EventKind
+	// Entry is the value, for EventPut. Watchers share it, so do not change its
+	// payload or attributes. For EventDelete it has only the topic and revision.
+	Entry Entry
+	// Expired says that an EventDelete came of a TTL.
+	Expired bool
+	// Cursor is set on EventSynced and EventCheckpoint.
+	Cursor Cursor
+	// Cause is set on EventStale.
+	Cause error
+	// More says that another event follows at once. The changes of a transaction
+	// come in one such run.
+	More bool
+}
+
+// An EventKind says what an Event means.
+type EventKind string
+
+// The kinds of event.
+const (
+	EventPut    EventKind = "put"
+	EventDelete EventKind = "delete"
+	// EventSynced says that the watcher has caught up: after the current values,
+	// after a resume, and after an EventStale.
+	EventSynced EventKind = "synced"
+	// EventReset says to forget everything. The current values follow.
+	EventReset EventKind = "reset"
+	// EventStale says that storage or the server cannot be reached, so changes
+	// may be waiting. The watch keeps trying.
+	EventStale EventKind = "stale"
+	// EventCheckpoint brings a newer Cursor, at least once a second while the
+	// store changes, whether or not anything matches.
+	EventCheckpoint EventKind = "checkpoint"
+	// EventHeartbeat comes when nothing else has for a few seconds.
+	EventHeartbeat EventKind = "heartbeat"
+)
+
+// A Cursor is an opaque place in a watch, safe to store and to put in a URL.
+type Cursor string
+
+func watchScope(pattern topicpath.Pattern) string { return "watch " + pattern.String() }
+
+// newCursor takes the log position in each partition that the pattern spans.
+func newCursor(pattern topicpath.Pattern, positions []int64) Cursor {
+	var b []byte
+	for _, position := range positions {
+		b = binary.BigEndian.AppendUint64(b, uint64(position))
+	}
+	return Cursor(encodeCursor(watchScope(pattern), string(b)))
+}
+
+func (c Cursor) positions() (positions []int64) {
+	for b := []byte(cursorPosition(string(c))); len(b) >= 8; b = b[8:] {
+		positions = append(positions, int64(binary.BigEndian.Uint64(b)))
+	}
+	return positions
+}
+
+// Covers reports whether a watch that has come to c has passed a change to one
+// of its topics.
+func (c Cursor) Covers(topic topicpath.Topic, revision int64) bool {
+	positions := c.positions()
+	return len(positions) > 0 && revision <= positions[storage.PartitionOf(topic.Root(), len(positions))]
+}

@@ -1,0 +1,98 @@
+package statestore
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/statestored/statestored/internal/storage"
+)
+
+const snapshotPageEntries = 500
+
+// A snapshot is read in pages while writes go on, so each page is as of its own
+// log position. The log is then replayed from before the first page, less what
+// a topic's own page already holds:
+//
+//	log     10 start   11 put A   12 put Z   13 put A
+//	pages              [A…M] at 11           [N…Z] at 13
+//	replay             held       held       yielded
+//
+// So a watch remembers a position for each page, rather than for each topic.
+type snapshot struct {
+	pages map[source][]snapshotPage // in order
+	reach []int64                   // for each of the query's partitions, its last page's position
+}
+
+type snapshotPage struct {
+	last string // the last topic that it could hold
+	head int64
+}
+
+func (s *snapshot) holds(c *change) bool {
+	if s == nil {
+		return false
+	}
+	pages, ok := s.pages[source{c.partition, storage.ByTopic, ""}]
+	if !ok {
+		shapeKey := storage.ShapeKey(c.Topic)
+		pages = s.pages[source{c.partition, storage.ByShape, strings.TrimSuffix(shapeKey, c.Topic.String())}]
+	}
+	i := sort.Search(len(pages), func(i int) bool { return pages[i].last >= c.Topic.String() })
+	return i < len(pages) && c.logID <= pages[i].head
+}
+
+func (s *snapshot) passed(positions []int64) bool {
+	for i, position := range positions {
+		if position < s.reach[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// sendSnapshot yields the current values and EventSynced. heads are from before it began.
+func (w *watch) sendSnapshot(ctx context.Context, heads []int64) error {
+	w.positions, w.snapshot, w.synced = nil, nil, false
+	if w.dirty {
+		w.dirty = false
+		if err := w.emit(Event{Kind: EventReset}); err != nil {
+			return err
+		}
+	}
+	sources, err := w.sources(ctx)
+	if err != nil {
+		return err
+	}
+	s := &snapshot{pages: map[source][]snapshotPage{}, reach: slices.Clone(heads)}
+	scan := storage.Scan{Match: w.pattern, Limit: snapshotPageEntries, Records: true, MaxBytes: maxQueueWeight}
+	for _, src := range sources {
+		i, _ := slices.BinarySearch(w.partitions, src.partition)
+		if err := w.each(ctx, src, scan, func(page storage.ScanResult) error {
+			s.pages[src] = append(s.pages[src], snapshotPage{cmp.Or(page.Resume, storage.AfterAll), page.Head})
+			s.reach[i] = max(s.reach[i], page.Head)
+			return w.sendPage(ctx, page)
+		}); err != nil {
+			return err
+		}
+	}
+	w.positions, w.snapshot = slices.Clone(heads), s
+	return w.markSynced()
+}
+
+func (w *watch) sendPage(ctx context.Context, page storage.ScanResult) error {
+	entries, err := w.store.entries(ctx, page.Items, false)
+	if err != nil {
+		return err
+	}
+	events := make([]*Event, len(entries))
+	for i, entry := range entries {
+		events[i] = &Event{Kind: EventPut, Entry: entry}
+	}
+	if err := w.emitAll(events); err != nil {
+		return err
+	}
+	return w.pulse()
+}

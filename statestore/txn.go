@@ -1,0 +1,87 @@
+package statestore
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/storage"
+)
+
+// MaxTxnOps is the limit on a transaction's operations.
+const MaxTxnOps = 128
+
+// A TxnError says which operation stopped a transaction, and why.
+type TxnError struct {
+	Op  int // from 0
+	Err error
+}
+
+func (e *TxnError) Error() string { return fmt.Sprintf("ops[%d]: %v", e.Op, e.Err) }
+
+// Unwrap returns Err.
+func (e *TxnError) Unwrap() error { return e.Err }
+
+// Txn applies all of the operations at one instant, or none. They must be on
+// different topics of one root entity.
+//
+// A transaction with message ids is a Duplicate, whole, if all of them are.
+func (s *Store) Txn(ctx context.Context, ops []Op) ([]Result, error) {
+	if len(ops) == 0 {
+		return nil, errcode.InvalidRequest.Errorf("a transaction needs at least one operation")
+	}
+	if err := checkOps(ops, MaxTxnOps); err != nil {
+		return nil, err
+	}
+	writes, txn, size := make([]write, len(ops)), make(storage.Txn, len(ops)), 0
+	for i, op := range ops {
+		var err error
+		if writes[i], err = s.prepare(ctx, op); err == nil {
+			err = checkTopicIn(txn[:i], writes[i].op)
+		}
+		if err != nil {
+			return nil, &TxnError{i, err}
+		}
+		txn[i], size = writes[i].op, size+len(writes[i].op.Body)
+	}
+	if err := checkBatchSize(len(ops), MaxTxnOps, size); err != nil { // defaults may have made the values larger
+		return nil, err
+	}
+	verdicts, err := s.partitionOf(txn[0].Topic).commit(ctx, txn)
+	if err != nil {
+		return nil, err
+	}
+	return finishTxn(writes, verdicts)
+}
+
+func checkTopicIn(earlier storage.Txn, op storage.Op) error {
+	for _, other := range earlier {
+		if other.Topic == op.Topic {
+			return errcode.InvalidRequest.Errorf("%s comes twice; put the condition on the write itself", op.Topic)
+		}
+		if other.Topic.Root() != op.Topic.Root() {
+			return errcode.InvalidRequest.Errorf("a transaction stays within one root entity, but %s is not under %s", op.Topic, other.Topic.Root())
+		}
+	}
+	return nil
+}
+
+func finishTxn(writes []write, verdicts []storage.Result) ([]Result, error) {
+	duplicate := slices.IndexFunc(verdicts, func(r storage.Result) bool { return r.Verdict == storage.Duplicate })
+	results := make([]Result, len(writes))
+	for i := range writes {
+		r := verdicts[i]
+		if duplicate >= 0 && r.Verdict != storage.Duplicate && r.Verdict != storage.KeyReused {
+			if writes[i].op.Once != nil {
+				return nil, &TxnError{duplicate, errcode.IDReused.Errorf("its message id was applied before, but that of ops[%d] was not; a new transaction needs new ids", i)}
+			}
+			r = storage.Result{Verdict: storage.Duplicate} // its first revision is not known
+		}
+		var err error
+		if results[i], err = writes[i].finish(r); err != nil {
+			return nil, &TxnError{i, err}
+		}
+	}
+	return results, nil
+}

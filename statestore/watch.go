@@ -1,0 +1,271 @@
+package statestore
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/internal/backoff"
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/storage"
+)
+
+const (
+	checkpointInterval = 800 * time.Millisecond
+	heartbeatInterval  = 3 * time.Second
+	catchUpEntries     = 64
+)
+
+var (
+	errStopped = errors.New("the watcher has stopped")
+	errClosed  = errcode.Unavailable.Errorf("the store is closed")
+)
+
+// Watch yields the current values that match as EventPut, then EventSynced, then
+// every change. Between resets, each topic's revisions only rise, and after
+// EventSynced no change is skipped or repeated. A slow loop slows nobody else.
+//
+// It outlasts storage's failures. It ends with an error, which is the context's
+// if that has ended, unless the loop ends first.
+func (s *Store) Watch(ctx context.Context, opts WatchOptions) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		defer context.AfterFunc(s.hub.ctx, func() { cancel(errClosed) })()
+
+		w := &watch{store: s, query: s.newQuery(opts.Match), yield: yield, lastEvent: time.Now()}
+		_, err := decodeCursor(watchScope(w.pattern), string(opts.Cursor))
+		if err == nil {
+			w.positions, w.dirty = opts.Cursor.positions(), opts.Cursor != ""
+			err = w.run(ctx)
+		}
+		if !errors.Is(err, errStopped) {
+			yield(Event{}, err)
+		}
+	}
+}
+
+// A watch is one caller's way through the log.
+type watch struct {
+	*query
+	store *Store
+	yield func(Event, error) bool
+
+	// positions holds, for each of the query's partitions, the log entry up to
+	// which the caller has everything. It is nil until a snapshot is whole.
+	positions []int64
+	snapshot  *snapshot // while changes that it already holds may still come
+
+	dirty          bool // the caller holds something that a new snapshot must reset
+	synced, stale  bool
+	cursor         Cursor // the last one yielded
+	lastEvent      time.Time
+	lastCheckpoint time.Time
+}
+
+func (w *watch) run(ctx context.Context) error {
+	for delay := (backoff.Delay{First: 20 * time.Millisecond, Longest: time.Second}); ; {
+		err := w.follow(ctx)
+		if w.synced {
+			delay.Reset()
+		}
+		switch {
+		case errors.Is(err, errStopped):
+			return err
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case err == nil: // the hub dropped it
+			continue
+		case errors.Is(err, errChainBroken):
+			w.positions, err = nil, nil
+		case !errors.Is(err, errcode.Unavailable):
+			return err
+		case !w.stale:
+			w.stale, w.synced = true, false
+			err = w.emit(Event{Kind: EventStale, Cause: err})
+		default:
+			err = w.pulse()
+		}
+		if err != nil {
+			return err
+		}
+		delay.Sleep(ctx)
+	}
+}
+
+// follow subscribes, brings the caller up to the subscription, and then passes
+// its changes on, until the hub drops it.
+func (w *watch) follow(ctx context.Context) error {
+	heads := make([]int64, len(w.partitions))
+	if err := inParallel(ctx, len(heads), func(ctx context.Context, i int) (err error) {
+		heads[i], err = w.engine.Head(ctx, w.partitions[i])
+		return err
+	}); err != nil {
+		return err
+	}
+	sub, start := w.store.hub.subscribe(w.query, heads)
+	defer w.store.hub.unsubscribe(sub)
+
+	if len(w.positions) != len(heads) { // also for the cursor of another store
+		if err := w.sendSnapshot(ctx, heads); err != nil {
+			return err
+		}
+	}
+	for i, head := range heads {
+		if w.positions[i] > head {
+			return errChainBroken
+		}
+		if err := w.catchUp(ctx, i, max(head, start[i])); err != nil {
+			return err
+		}
+	}
+	if err := w.markSynced(); err != nil {
+		return err
+	}
+	return w.relay(ctx, sub)
+}
+
+func (w *watch) markSynced() error {
+	if w.synced {
+		return nil
+	}
+	w.synced, w.stale, w.dirty, w.cursor = true, false, true, newCursor(w.pattern, w.positions)
+	return w.emit(Event{Kind: EventSynced, Cursor: w.cursor})
+}
+
+// catchUp reads one partition's log up to a target.
+func (w *watch) catchUp(ctx context.Context, i int, target int64) error {
+	for w.positions[i] < target {
+		entries, err := readLog(ctx, w.engine, w.partitions[i], w.positions[i], catchUpEntries)
+		if err != nil {
+			return err
+		}
+		if len(entries) == 0 { // the hub is ahead of storage, which has gone backwards
+			return errChainBroken
+		}
+		// Only what fits in a queue is kept while the caller takes its time.
+		d, weight := delivery{positions: slices.Clone(w.positions)}, 0
+		for k := 0; k < len(entries) && weight <= maxQueueWeight; k++ {
+			for _, c := range entries[k].Changes {
+				if w.pattern.Match(c.Topic) {
+					d.changes = append(d.changes, &change{Change: c, partition: w.partitions[i], logID: entries[k].ID})
+					weight += d.changes[len(d.changes)-1].weight()
+				}
+			}
+			d.positions[i] = entries[k].ID
+		}
+		if err := w.deliver(ctx, d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *watch) relay(ctx context.Context, sub *subscriber) error {
+	ticker := time.NewTicker(checkpointInterval)
+	defer ticker.Stop()
+	for {
+		d := w.store.hub.take(sub)
+		if err := w.deliver(ctx, d); err != nil {
+			return err
+		}
+		if d.dropped {
+			return d.cause
+		}
+		select {
+		case <-sub.wake:
+		case <-ticker.C:
+			w.lastCheckpoint = time.Time{}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// deliver yields the changes that the caller does not have yet. It decodes them
+// all first, so that after an error none has been yielded.
+func (w *watch) deliver(ctx context.Context, d delivery) error {
+	events := make([]*Event, 0, len(d.changes))
+	for _, c := range d.changes {
+		i, _ := slices.BinarySearch(w.partitions, c.partition)
+		if c.logID <= w.positions[i] || w.snapshot.holds(c) {
+			continue
+		}
+		event, err := w.store.eventOf(ctx, c)
+		if err != nil {
+			return err
+		}
+		events = append(events, event)
+	}
+	if err := w.emitAll(events); err != nil {
+		return err
+	}
+	for i, position := range d.positions {
+		w.positions[i] = max(w.positions[i], position)
+	}
+	return w.pulse()
+}
+
+func (s *Store) eventOf(ctx context.Context, c *change) (*Event, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.event != nil:
+	case c.Removal != 0:
+		c.event = &Event{
+			Kind: EventDelete, Expired: c.Removal == storage.Expired,
+			Entry: Entry{Envelope: avroenv.Envelope{Topic: c.Topic}, Revision: c.Record.Revision},
+		}
+	default:
+		entry, err := s.entry(ctx, c.Topic, c.Record)
+		if err != nil {
+			return nil, err
+		}
+		c.event = &Event{Kind: EventPut, Entry: entry}
+	}
+	return c.event, nil
+}
+
+// pulse yields a checkpoint or a heartbeat, if one is due. A checkpoint promises
+// that nothing yielded so far comes again after it, so none is given within a
+// snapshot's reach, and one is as soon as that is passed.
+func (w *watch) pulse() error {
+	passed := w.synced && w.snapshot != nil && w.snapshot.passed(w.positions)
+	if passed {
+		w.snapshot = nil
+	}
+	if w.synced && w.snapshot == nil && (passed || time.Since(w.lastCheckpoint) >= checkpointInterval) {
+		if cursor := newCursor(w.pattern, w.positions); passed || cursor != w.cursor {
+			w.cursor, w.lastCheckpoint = cursor, time.Now()
+			return w.emit(Event{Kind: EventCheckpoint, Cursor: cursor})
+		}
+	}
+	if time.Since(w.lastEvent) >= heartbeatInterval {
+		return w.emit(Event{Kind: EventHeartbeat})
+	}
+	return nil
+}
+
+func (w *watch) emitAll(events []*Event) error {
+	for i, shared := range events {
+		event := *shared
+		event.More, w.dirty = i < len(events)-1, true
+		if err := w.emit(event); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *watch) emit(event Event) error {
+	if !w.yield(event, nil) {
+		return errStopped
+	}
+	if !event.More {
+		w.lastEvent = time.Now()
+	}
+	return nil
+}
