@@ -51,33 +51,54 @@ func (e *fileError) Error() string {
 }
 func (e *fileError) Unwrap() error { return e.err }
 
-func readFolder(fsys fs.FS) (files []*file, err error) {
-	err = fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
-		hidden := name != "." && strings.HasPrefix(path.Base(name), ".")
-		switch {
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case hidden || err != nil || entry.IsDir() || !strings.EqualFold(path.Ext(name), ".avsc"):
-			return err
-		}
+func readFolder(fsys fs.FS) ([]*file, error) {
+	paths, err := findSchemas(fsys, ".", 0)
+	if err != nil {
+		return nil, err
+	}
+	if len(paths) == 0 {
+		return nil, errcode.InvalidRequest.Errorf("the folder holds no .avsc file")
+	}
+	slices.SortStableFunc(paths, naturalOrder)
+	files := make([]*file, len(paths))
+	for i, name := range paths {
 		text, err := fs.ReadFile(fsys, name)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		src, err := readSource(text)
 		if err != nil {
-			return &fileError{name, err}
+			return nil, &fileError{name, err}
 		}
-		f := &file{path: name, name: codec.NameOf(src.doc), source: src}
-		f.typ, _, _ = SplitName(f.name) // Registering reports a bad name.
-		files = append(files, f)
-		return nil
-	})
-	if err == nil && len(files) == 0 {
-		err = errcode.InvalidRequest.Errorf("the folder holds no .avsc file")
+		files[i] = &file{path: name, name: codec.NameOf(src.doc), source: src}
+		files[i].typ, _, _ = SplitName(files[i].name) // Registering reports a bad name.
 	}
-	slices.SortStableFunc(files, func(a, b *file) int { return naturalOrder(a.path, b.path) })
-	return files, err
+	return files, nil
+}
+
+// findSchemas follows symbolic links, of which it has passed links so far.
+func findSchemas(fsys fs.FS, dir string, links int) (paths []string, err error) {
+	const mostLinks = 8
+	if links > mostLinks {
+		return nil, &fileError{dir, errcode.InvalidRequest.Errorf("symbolic links lead in a circle")}
+	}
+	entries, err := fs.ReadDir(fsys, dir)
+	for i := 0; i < len(entries) && err == nil; i++ {
+		name, followed := path.Join(dir, entries[i].Name()), links
+		if entries[i].Type()&fs.ModeSymlink != 0 {
+			followed++
+		}
+		switch info, statErr := fs.Stat(fsys, name); {
+		case strings.HasPrefix(entries[i].Name(), "."):
+		case statErr == nil && info.IsDir():
+			var below []string
+			below, err = findSchemas(fsys, name, followed)
+			paths = append(paths, below...)
+		case strings.EqualFold(path.Ext(name), ".avsc"):
+			paths = append(paths, name)
+		}
+	}
+	return paths, err
 }
 
 var digitsOrNot = regexp.MustCompile(`[0-9]+|[^0-9]+`)
@@ -135,13 +156,15 @@ func (l *folderLoad) load(f *file) error {
 	return err
 }
 
-// loadNamed loads all revisions of a name, after the earlier files of its type.
-func (l *folderLoad) loadNamed(name string) error {
+// loadNamed loads the revisions of a name, after the earlier files of its type:
+// all of them, or with a pin, as far as that one.
+func (l *folderLoad) loadNamed(name string, pin Version) error {
 	for last, named := range slices.Backward(l.files) {
 		if named.name == name {
 			return l.each(func(f *file) bool {
+				_, found := l.types[named.typ].search(pin)
 				earlier := f.typ == named.typ && l.stage[f] == waiting && slices.Contains(l.files[:last], f)
-				return f.name == name || earlier
+				return !found && (f.name == name || earlier)
 			})
 		}
 	}

@@ -47,6 +47,20 @@ func TestFolderOrder(t *testing.T) {
 	}
 }
 
+func TestPinsAndLinksInAFolder(t *testing.T) {
+	holding := func(name, other string) string {
+		return with(record(name, field("o", `["null","`+other+`"]`, `"default":null`)), `"x-references":{"`+other+`":"1.0"}`)
+	}
+	fsys := folder(map[string]string{"a1.avsc": record("A_v1"), "a2.avsc": holding("A_v1", "B_v1"), ".data/b1.avsc": record("B_v1"), ".data/b2.avsc": holding("B_v1", "A_v1")})
+	fsys["b"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte(".data")}
+	if results, err := newRegistry(t).RegisterFS(t.Context(), fsys); len(results) != 4 {
+		t.Errorf("got %v, %v", results, err)
+	}
+	fsys[".data/loop"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("../.data")}
+	_, err := newRegistry(t).RegisterFS(t.Context(), fsys)
+	testkit.WantError(t, err, statestore.ErrInvalidRequest, "circle")
+}
+
 func TestABadFolderChangesNothing(t *testing.T) {
 	r := newRegistry(t)
 	for _, c := range []struct {

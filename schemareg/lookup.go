@@ -130,6 +130,8 @@ func (s *state) typeOf(topic topicpath.Topic) (typeState, error) {
 // Writers returns the schemas that a value of a topic may be written in, newest
 // first. A valid fingerprint narrows them to that one, and so does a selector as
 // Version takes it; with neither, they are the minors of the type's default major.
+// Minors that made bytes of a string come last, so that a publisher's text is not
+// suddenly taken for base64.
 //
 // It answers from memory if it can, so it may lag another server by a moment.
 func (r *Registry) Writers(ctx context.Context, topic topicpath.Topic, fp fingerprint.Fingerprint, selector string) ([]*Schema, error) {
@@ -145,9 +147,13 @@ func (r *Registry) Writers(ctx context.Context, topic topicpath.Topic, fp finger
 		if selector != "" {
 			versions, err = t.pick(selector)
 		}
-		writers := make([]*Schema, len(versions))
-		for i, v := range versions {
-			writers[len(versions)-1-i] = v.Schema
+		writers := make([]*Schema, 0, len(versions))
+		for _, respells := range []bool{false, true} {
+			for _, v := range slices.Backward(versions) {
+				if v.respells == respells {
+					writers = append(writers, v.Schema)
+				}
+			}
 		}
 		return writers, err
 	})

@@ -46,8 +46,8 @@ func (r *Registry) register(ctx context.Context, text string, dryRun bool) (Regi
 
 // register adds a schema to the draft. prepare, if given, runs before each
 // referenced name is looked up.
-func (d *draft) register(src *source, prepare func(name string) error) (Registration, error) {
-	parsed, err := d.build(src, prepare)
+func (d *draft) register(src *source, prepare func(name string, pin Version) error) (Registration, error) {
+	parsed, unpinned, err := d.build(src, prepare)
 	if err != nil {
 		return Registration{}, err
 	}
@@ -76,18 +76,22 @@ func (d *draft) register(src *source, prepare func(name string) error) (Registra
 			return Registration{Publication: v.publication()}, err
 		}
 	}
+	if unpinned != nil { // only now, as it was clear when a known schema was registered
+		return Registration{}, unpinned.needsPin()
+	}
 	next, err := t.nextVersion(major, src.version)
 	if err != nil {
 		return Registration{}, err
 	}
-	verdict, err := t.judge(parsed, major, t.settings().with(Config{Compatibility: src.policy}).Compatibility)
+	published, err := t.judge(parsed, major, t.settings().with(Config{Compatibility: src.policy}).Compatibility)
 	if err != nil {
 		return Registration{}, err
 	}
 	if other := d.byFingerprint[fingerprint.FromUint64(parsed.CRC64)]; other != nil && other.codec.Canonical != parsed.Canonical {
 		return Registration{}, errcode.FingerprintCollision.Errorf("this schema differs from %s but has the same fingerprint, %s; change a name in it", other, other.Fingerprint())
 	}
-	if err := d.emit(event{Kind: schemaPublished, Type: typ, Version: next, Compatibility: verdict, Schema: text}); err != nil {
+	published.Kind, published.Type, published.Version, published.Schema = schemaPublished, typ, next, text
+	if err := d.emit(published); err != nil {
 		return Registration{}, err
 	}
 	minors := d.types[typ].minors(major)
@@ -115,30 +119,34 @@ func (t typeState) nextVersion(major int, wanted Version) (Version, error) {
 }
 
 // judge compares a schema with every minor of its major, since a stored value
-// never ages out.
-func (t typeState) judge(schema *codec.Schema, major int, policy Compatibility) (Compatibility, error) {
+// never ages out. It returns its findings as the start of an event.
+func (t typeState) judge(schema *codec.Schema, major int, policy Compatibility) (event, error) {
 	minors := t.minors(major)
 	switch {
 	case len(t.versions) == 0:
-		return Initial, nil
+		return event{Compatibility: Initial}, nil
 	case len(minors) == 0:
-		return Breaking, nil
+		return event{Compatibility: Breaking}, nil
 	}
-	candidate, verdict := codec.Party{Schema: schema, Name: "the new schema"}, Full
+	candidate, verdict := codec.Party{Schema: schema, Name: "the new schema", Former: map[string][]string{}}, event{Compatibility: Full}
+	for _, earlier := range minors {
+		earlier.codec.AddAliases(candidate.Former)
+	}
 	var refused []Problem
 	for _, earlier := range minors {
-		refused = append(refused, problems(codec.Compare(earlier.party(), candidate), NewReadsOld, earlier.version)...)
+		backward := codec.Compare(earlier.party(), candidate)
+		refused, verdict.Respells = append(refused, problems(backward, NewReadsOld, earlier.version)...), verdict.Respells || backward.Respells
 		if forward := problems(codec.Compare(candidate, earlier.party()), OldReadsNew, earlier.version); policy == Full {
 			refused = append(refused, forward...)
 		} else if forward != nil {
-			verdict = Backward
+			verdict.Compatibility = Backward
 		}
 	}
 	if refused == nil {
 		return verdict, nil
 	}
 	wayOut := "or register it as the new major " + joinName(t.name, t.versions[len(t.versions)-1].version.Major+1)
-	return "", incompatible(refused,
+	return verdict, incompatible(refused,
 		fmt.Sprintf("the schema is not compatible with %s under the %s policy", schema.Root.Name, policy), refused[0].Fix+", "+wayOut)
 }
 

@@ -156,6 +156,8 @@ func TestVerdicts(t *testing.T) {
 		{a("string"), a("bytes"), "backward"},
 		{a("int"), a(`["null","int"]`), "backward"},
 		{a("int", `"default":0`), field("b", "int", `"default":0`, `"aliases":["a"]`), "backward"},
+		{a(`["null",` + record("buy.Order") + `]`), a(`["null",` + record("buy.Order") + `,` + record("sell.Order") + `]`), "backward"},
+		{a(record("buy.Order")), a(record("shop.Order")), "full"},
 		{a("bytes"), a("string"), ""},
 		{a("int"), a("float"), ""},
 		{a("long"), a("float"), ""},
@@ -175,6 +177,17 @@ func TestVerdicts(t *testing.T) {
 			t.Errorf("%s under backward: %q, %v", c.after, got.Compatibility, err)
 		}
 	}
+}
+
+func TestARenamedFieldKeepsAllItsNames(t *testing.T) {
+	r := newRegistry(t)
+	named := func(name, aliases string) string {
+		return with(record("T_v1", field(name, "int", `"default":0`, `"aliases":[`+aliases+`]`)), `"x-compatibility":"backward"`)
+	}
+	teststore.Register(t, r, named("a", ``), named("b", `"a","unused"`))
+	wantRefused(t, r, named("c", `"b"`), schemareg.ErrIncompatibleSchema, "list a in the field's aliases")
+	wantRefused(t, r, named("b", ``), schemareg.ErrIncompatibleSchema, "1.0 wrote this field as a")
+	wantRegistered(t, r, named("c", `"a","b"`), "new 1.2 backward")
 }
 
 func TestDirectives(t *testing.T) {
@@ -216,7 +229,8 @@ func TestReferences(t *testing.T) {
 	pin := func(schema, version string) string {
 		return with(schema, `"x-references":{"plant.Pump_v1":"`+version+`"}`)
 	}
-	wantRefused(t, r, line, schemareg.ErrInvalidSchema, `"x-references": {"plant.Pump_v1": "1.0"}`)
+	wantRegistered(t, r, line, "known 1.0 initial") // or a server could not restart on its own folder
+	wantRefused(t, r, with(line, `"doc":"new"`), schemareg.ErrInvalidSchema, `"x-references": {"plant.Pump_v1": "1.0"}`)
 	wantRefused(t, r, pin(line, "1.7"), schemareg.ErrInvalidSchema, "not one of its versions")
 	wantRefused(t, r, pin(record("Other_v1"), "1.0"), schemareg.ErrInvalidSchema, "uses no type")
 	wantRegistered(t, r, pin(line, "1.0"), "known 1.0 initial")

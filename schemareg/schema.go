@@ -58,8 +58,8 @@ func (s *Schema) sha256() string {
 // Validate checks that payload is exactly one well-formed value of s.
 func (s *Schema) Validate(payload []byte) error { return s.codec.Validate(payload) }
 
-// Digest validates a payload of s and hashes what it means. The order of a
-// map does not change it, nor does a later minor's field that holds its default.
+// Digest validates a payload of s and hashes what it means, so that, for
+// one, the order of a map does not change it.
 func (s *Schema) Digest(payload []byte) ([sha256.Size]byte, error) { return s.codec.Digest(payload) }
 
 // A JSONForm is a way to write a value as JSON.

@@ -70,41 +70,56 @@ func readSource(text []byte) (*source, error) {
 }
 
 // build parses a source, and writes out the registered types that it refers to.
-func (d *draft) build(src *source, prepare func(name string) error) (*codec.Schema, error) {
+// unpinned is one of those that has several fingerprints and no pin.
+func (d *draft) build(src *source, prepare func(name string, pin Version) error) (parsed *codec.Schema, unpinned *Schema, err error) {
 	referenced := func(name string) (*Schema, error) {
 		if prepare != nil {
-			if err := prepare(name); err != nil {
+			if err := prepare(name, src.pins[name]); err != nil {
 				return nil, err
 			}
 		}
-		return d.referenced(name, src.pins[name])
+		schema, err := d.referenced(name, src.pins[name])
+		if _, pinned := src.pins[name]; schema != nil && !pinned && slices.ContainsFunc(d.types[schema.typ].minors(schema.version.Major),
+			func(v version) bool { return v.Fingerprint() != schema.Fingerprint() }) {
+			unpinned = schema
+		}
+		return schema, err
 	}
-	parsed, err := codec.Build(src.doc, func(name string) ([]byte, error) {
+	parsed, err = codec.Build(src.doc, func(name string) ([]byte, error) {
 		schema, err := referenced(name)
 		if schema == nil {
 			return nil, err
 		}
 		return []byte(schema.text), nil
 	})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = src.checkPins(parsed, referenced)
 	}
-	// A pinned name is not looked up if it came in earlier, inside another reference.
+	return parsed, unpinned, err
+}
+
+func (s *Schema) needsPin() error {
+	return errcode.InvalidSchema.Errorf(`invalid schema: %s has several fingerprints, so say which version is meant, as in "%s": {"%[1]s": "%[3]s"}`,
+		s.Name(), xReferences, s.version)
+}
+
+// checkPins is needed as a name is not looked up if it came in earlier, inside another reference.
+func (src *source) checkPins(parsed *codec.Schema, referenced func(name string) (*Schema, error)) error {
 	for _, name := range slices.Sorted(maps.Keys(src.pins)) {
 		used := parsed.Named(name)
 		if used == nil {
-			return nil, errcode.InvalidSchema.Errorf("invalid schema: %s pins %s, but the schema uses no type with that full name", xReferences, errcode.Quote(name))
+			return errcode.InvalidSchema.Errorf("invalid schema: %s pins %s, but the schema uses no type with that full name", xReferences, errcode.Quote(name))
 		}
 		pinned, err := referenced(name)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if pinned == nil || used.Outline(codec.HambaLogical) != pinned.codec.Root.Outline(codec.HambaLogical) {
-			return nil, errcode.InvalidSchema.Errorf("invalid schema: %s pins %s to %s, but the schema already holds another definition of it; "+
+			return errcode.InvalidSchema.Errorf("invalid schema: %s pins %s to %s, but the schema already holds another definition of it; "+
 				"a schema can hold only one", xReferences, name, src.pins[name])
 		}
 	}
-	return parsed, nil
+	return nil
 }
 
 // referenced returns the version that a name stands for, or nil if it is not
@@ -122,10 +137,6 @@ func (d *draft) referenced(name string, pin Version) (*Schema, error) {
 			return t.versions[i].Schema, nil
 		}
 		return nil, errcode.InvalidSchema.Errorf("invalid schema: %s pins %s to %s, which is not one of its versions; %s has %s", xReferences, name, pin, typ, t.versionList())
-	}
-	if slices.ContainsFunc(minors, func(v version) bool { return v.Fingerprint() != minors[0].Fingerprint() }) {
-		return nil, errcode.InvalidSchema.Errorf(`invalid schema: %s has several fingerprints, so say which version is meant, as in "%s": {"%[1]s": "%[3]s"}`,
-			name, xReferences, minors[0].version)
 	}
 	return minors[0].Schema, nil
 }

@@ -27,6 +27,7 @@ type event struct {
 	Version       Version       `json:"version,omitzero"`
 	Compatibility Compatibility `json:"compatibility,omitempty"` // the verdict, or the policy
 	Schema        string        `json:"schema,omitempty"`
+	Respells      bool          `json:"respells,omitempty"` // a string of an earlier minor became bytes
 	DefaultMajor  int           `json:"default_major,omitempty"`
 }
 
@@ -56,8 +57,9 @@ type typeState struct {
 
 type version struct {
 	*Schema
-	verdict Compatibility
-	at      time.Time
+	verdict  Compatibility
+	at       time.Time
+	respells bool
 }
 
 // builtIn are the project's own schemas. They resolve by fingerprint, but are
@@ -129,7 +131,7 @@ func (s *state) publish(e event) error {
 		}
 	}
 	at, _ := t.search(schema.version)
-	t.versions = slices.Insert(slices.Clip(t.versions), at, version{schema, e.Compatibility, e.At})
+	t.versions = slices.Insert(slices.Clip(t.versions), at, version{schema, e.Compatibility, e.At, e.Respells})
 	s.types[t.name] = t
 	s.index(schema)
 	return nil

@@ -26,6 +26,8 @@ type Op struct {
 	Version string
 }
 
+func (op *Op) isPinned() bool { return op.Envelope.Fingerprint.IsValid() || op.Version != "" }
+
 // An Action is what an Op does.
 type Action int
 

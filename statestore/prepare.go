@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/statestored/statestored/avroenv"
@@ -16,8 +17,9 @@ import (
 
 // A write is an Op that has passed every check that needs no stored value.
 type write struct {
-	op     storage.Op
-	result Result // as far as it is known
+	registry *schemareg.Registry
+	op       storage.Op
+	result   Result // as far as it is known
 }
 
 // prepare is the one way to storage: envelope, registry, codec, then guards.
@@ -26,7 +28,7 @@ func (s *Store) prepare(ctx context.Context, op Op) (w write, err error) {
 	if !topic.IsValid() {
 		return w, op.Envelope.Validate()
 	}
-	w = write{op: storage.Op{Topic: topic}, result: Result{Topic: topic}}
+	w = write{registry: s.registry, op: storage.Op{Topic: topic}, result: Result{Topic: topic}}
 	if w.op.IfRevision, err = op.If.guard(); err != nil {
 		return w, err
 	}
@@ -70,7 +72,7 @@ func (s *Store) preparePut(ctx context.Context, op Op, w *write) error {
 	w.result.Fingerprint, w.result.Version = env.Fingerprint, earliest.Version()
 	w.op.Action, w.op.Body, w.op.TTL = storage.Put, body, env.TTL
 	w.op.Label, w.op.Tag = writer.Name(), env.Fingerprint.String()
-	w.op.SameLabel = !op.Envelope.Fingerprint.IsValid() && op.Version == ""
+	w.op.SameLabel = !op.isPinned()
 	if env.Sequence > 0 {
 		w.op.Counter = &storage.Counter{Key: url.QueryEscape(env.Producer.ID), Value: env.Sequence}
 	}
@@ -101,11 +103,11 @@ func (s *Store) encode(ctx context.Context, op Op, env *avroenv.Envelope) (*sche
 	case op.JSON == nil:
 		return writers[0], blame(writers[0].Validate(env.Payload), writers[:1])
 	}
-	writer, payload, err := firstThatAccepts(writers, op)
+	writer, payload, err := firstThatAccepts(ctx, writers, op)
 	if err != nil && !env.Fingerprint.IsValid() && s.registry.Refresh(ctx) == nil {
 		// Another server may have just registered a minor that accepts it.
-		if now, _ := s.registry.Writers(ctx, env.Topic, env.Fingerprint, op.Version); len(now) > 0 && now[0] != writers[0] {
-			writer, payload, err = firstThatAccepts(now, op)
+		if now, _ := s.registry.Writers(ctx, env.Topic, env.Fingerprint, op.Version); len(now) > 0 && !slices.Equal(now, writers) {
+			writer, payload, err = firstThatAccepts(ctx, now, op)
 		}
 	}
 	if err != nil {
@@ -116,9 +118,16 @@ func (s *Store) encode(ctx context.Context, op Op, env *avroenv.Envelope) (*sche
 }
 
 // firstThatAccepts fails with the objection of the first, which is the newest.
-func firstThatAccepts(writers []*schemareg.Schema, op Op) (*schemareg.Schema, []byte, error) {
+func firstThatAccepts(ctx context.Context, writers []*schemareg.Schema, op Op) (*schemareg.Schema, []byte, error) {
+	const maxRereading = 16 << 20 // bytes of JSON, over all attempts but the first
 	var objection error
-	for _, writer := range writers {
+	for i, writer := range writers {
+		if i*len(op.JSON) > maxRereading {
+			return nil, nil, fmt.Errorf("%w; the value is too large to try against every earlier minor, so name its version", blame(objection, writers[:1]))
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, nil, errcode.Unavailable.Errorf("the write was given up: %w", err)
+		}
 		payload, err := writer.FromJSON(op.JSON, op.Form)
 		if err == nil {
 			return writer, payload, nil
@@ -141,29 +150,31 @@ func blame(err error, writers []*schemareg.Schema) error {
 	return fmt.Errorf("%w (as %s)", err, writers[0])
 }
 
-// once gives a message two digests, since a retry must match at least one even
-// if a newer minor now encodes it: that of its JSON survives a changed default,
-// and that of its meaning survives an added field.
+// once gives a message two digests, of which a retry must match one. That of
+// its meaning survives another format or spelling. That of its JSON survives a
+// newer minor, which may encode the same text with other fields and defaults.
 func (s *Store) once(op Op, env avroenv.Envelope, writer *schemareg.Schema) (*storage.Once, error) {
 	key := sha256.Sum256([]byte(env.MessageID))
-	once := &storage.Once{Key: [16]byte(key[:]), Window: s.dedupWindow}
-	if ref := env.DataRef; !ref.IsZero() {
-		sum := sha256.Sum256([]byte(ref.ContentHash)) // a retry may have uploaded it to another URL
-		once.Digests = [2][8]byte{[8]byte(sum[:]), [8]byte(sum[:])}
-		return once, nil
+	once := &storage.Once{Key: [16]byte(key[:]), Note: env.Fingerprint.Bytes(), Window: s.dedupWindow}
+	content := []byte(env.DataRef.ContentHash) // a retry may have uploaded it to another URL
+	if env.DataRef.IsZero() {
+		meaning, err := writer.Digest(env.Payload)
+		if err != nil {
+			return nil, err
+		}
+		content = meaning[:]
 	}
-	meaning, err := writer.Digest(env.Payload)
-	text := op.JSON
-	if text == nil && err == nil {
-		text, err = writer.AppendJSON(nil, env.Payload, schemareg.PlainJSON)
+	digest := func(major string, content []byte) [8]byte {
+		sum := sha256.Sum256(append([]byte(major+" "), content...))
+		return [8]byte(sum[:])
 	}
-	if err != nil {
-		return nil, err
+	once.Digests = [2][8]byte{digest(writer.Name(), content), digest(writer.Name(), content)}
+	if value, err := jsontext.Parse(op.JSON); err == nil {
+		major := "" // the default one may change between attempts
+		if op.isPinned() {
+			major = writer.Name()
+		}
+		once.Digests[1] = digest(major, value.AppendSorted(nil))
 	}
-	spelling := meaning // if the JSON is too large to parse again
-	if value, err := jsontext.Parse(text); err == nil {
-		spelling = sha256.Sum256(value.AppendSorted(nil))
-	}
-	once.Digests = [2][8]byte{[8]byte(spelling[:]), [8]byte(meaning[:])}
 	return once, nil
 }

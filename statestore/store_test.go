@@ -175,6 +175,25 @@ func TestAJSONWritePicksItsSchema(t *testing.T) {
 	})
 }
 
+func TestANewMinorDoesNotChangeWhatAPublisherMeans(t *testing.T) {
+	store := teststore.Miniredis(t).Open(statestore.Options{})
+	teststore.Register(t, store.Registry(), record("Pump_v1", field("s", "string")),
+		`{"x-compatibility":"backward",`+record("Pump_v1", field("s", "bytes"), field("n", "int", `"default":0`))[1:])
+	for value, want := range map[string]string{`{"s":"abcd"}`: "1.0", `{"s":"abcd","n":1}`: "1.1"} {
+		if got := apply(t, store, jsonOp(pumpTopic, value)).Version.String(); got != want {
+			t.Errorf("%s was written as %s", value, got)
+		}
+	}
+}
+
+func TestALargeValueIsNotTriedAgainstEveryMinor(t *testing.T) {
+	store := teststore.Miniredis(t).Open(statestore.Options{})
+	for i := range 5 {
+		teststore.Register(t, store.Registry(), fmt.Sprintf(`{"doc":"%d",%s`, i, pump10[1:]))
+	}
+	wantRefused(t, store, jsonOp(pumpTopic, strings.Repeat(" ", 7<<20)+"{}"), statestore.ErrInvalidPayload, "field rpm", "name its version")
+}
+
 func TestASecondServerCatchesUpBeforeItRefuses(t *testing.T) {
 	e := teststore.Miniredis(t)
 	a, b := e.Open(statestore.Options{}), e.Open(statestore.Options{})
@@ -246,7 +265,7 @@ func TestDeduplication(t *testing.T) {
 		later := apply(t, w, jsonOp(pumpTopic, `{"tags":{}}`))
 		wantDuplicate := func(op statestore.Op) {
 			t.Helper()
-			if got := apply(t, w, op); got.Outcome != statestore.Duplicate || got.Revision != first.Revision || got.Created {
+			if got := apply(t, w, op); got.Outcome != statestore.Duplicate || got.Revision != first.Revision || got.Fingerprint != fp || got.Created {
 				t.Errorf("got %+v", got)
 			}
 		}
@@ -259,11 +278,12 @@ func TestDeduplication(t *testing.T) {
 		wantDuplicate(binary(fp, "\x02\x02y\x04\x02\x02x\x02\x00\x02a"))
 		wantRefused(t, w, message(`{"tags":{"x":2,"y":1}}`), statestore.ErrIDReused)
 
-		added := teststore.Register(t, w.Registry, record("Pump_v1", field("n", "int", `"default":1`), tags, site("a")))
-		wantDuplicate(binary(added, "\x02\x04\x02y\x04\x02x\x02\x00\x02a"))
-		wantRefused(t, w, binary(added, "\x04\x04\x02y\x04\x02x\x02\x00\x02a"), statestore.ErrIDReused)
-		teststore.Register(t, w.Registry, record("Pump_v1", tags, site("b")))
+		teststore.Register(t, w.Registry, record("Pump_v1", tags, site("b"), field("n", "int", `"default":1`)), record("Pump_v2", tags, site("a")))
 		wantDuplicate(message(`{"site":"a","tags":{"y":2,"x":1}}`))
+		wantRefused(t, w, message(`{"site":"b","tags":{"y":2,"x":1}}`), statestore.ErrIDReused)
+		otherMajor := message(`{"tags":{"x":1,"y":2},"site":"a"}`)
+		otherMajor.Version = "2"
+		wantRefused(t, w, otherMajor, statestore.ErrIDReused)
 
 		if got := testkit.Must(w.Get(t.Context(), pump)); got.Revision != later.Revision {
 			t.Errorf("the value is now %+v", got)

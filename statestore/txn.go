@@ -52,7 +52,7 @@ func (s *Store) Txn(ctx context.Context, ops []Op) ([]Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return finishTxn(writes, verdicts)
+	return finishTxn(ctx, writes, verdicts)
 }
 
 func checkTopicIn(earlier storage.Txn, op storage.Op) error {
@@ -67,7 +67,7 @@ func checkTopicIn(earlier storage.Txn, op storage.Op) error {
 	return nil
 }
 
-func finishTxn(writes []write, verdicts []storage.Result) ([]Result, error) {
+func finishTxn(ctx context.Context, writes []write, verdicts []storage.Result) ([]Result, error) {
 	duplicate := slices.IndexFunc(verdicts, func(r storage.Result) bool { return r.Verdict == storage.Duplicate })
 	results := make([]Result, len(writes))
 	for i := range writes {
@@ -79,7 +79,7 @@ func finishTxn(writes []write, verdicts []storage.Result) ([]Result, error) {
 			r = storage.Result{Verdict: storage.Duplicate} // its first revision is not known
 		}
 		var err error
-		if results[i], err = writes[i].finish(r); err != nil {
+		if results[i], err = writes[i].finish(ctx, r); err != nil {
 			return nil, &TxnError{i, err}
 		}
 	}

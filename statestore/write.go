@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/topicpath"
@@ -56,11 +57,11 @@ func (w *write) await(ctx context.Context, commit *commitCall) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return w.finish(results[0])
+	return w.finish(ctx, results[0])
 }
 
 // finish turns the engine's verdict into a result or an error.
-func (w *write) finish(r storage.Result) (Result, error) {
+func (w *write) finish(ctx context.Context, r storage.Result) (Result, error) {
 	op, result := &w.op, w.result
 	result.Revision = r.Revision
 	switch r.Verdict {
@@ -72,6 +73,13 @@ func (w *write) finish(r storage.Result) (Result, error) {
 		return result, nil
 	case storage.Duplicate:
 		result.Outcome = Duplicate
+		if op.Once != nil { // the first attempt may have been written in another minor
+			first, err := w.registry.Schema(ctx, fingerprint.FromBytes(r.Note))
+			if err != nil {
+				return Result{}, err
+			}
+			result.Fingerprint, result.Version = first.Fingerprint(), first.Version()
+		}
 		return result, nil
 	case storage.KeyReused:
 		return Result{}, errcode.IDReused.Errorf("this message id already wrote another value to %s, at revision %d; a new value needs a new id", op.Topic, r.Revision)

@@ -160,7 +160,7 @@ func (f *fitter) checkDynamic(n *codec.Node, v reflect.Value, depth int) error {
 		return errNil
 	}
 	t := v.Type()
-	if n.Kind == codec.Union && unionWay(n, t) == asLeaf {
+	if n.Kind == codec.Union && (unionWay(n, t) == asLeaf || t == ratType) {
 		// hamba/avro picks the branch by the names that it knows for the type.
 		names, _ := f.api.NamesOf(reflect2.Type2(t))
 		for _, name := range names {

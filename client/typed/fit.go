@@ -85,7 +85,8 @@ func (f *fitter) find(n *codec.Node, t reflect.Type) (_ *fit, err error) {
 	f.fits[fitKey{n, t}] = found
 	switch {
 	case t == anyType:
-		found.way, err = asDynamic, f.dynamic(found)
+		found.way = asDynamic
+		err = f.dynamic(found)
 	case n.Kind == codec.Union:
 		err = f.union(found, t)
 	case n.Kind == codec.Record && t == anyMapType:
@@ -120,6 +121,11 @@ func (f *fitter) dynamic(parent *fit) (err error) {
 			return inField(field.Name, err)
 		}
 	}
+	if parent.way != asBranchMap {
+		if err := checkDistinct(n); err != nil {
+			return err
+		}
+	}
 	for _, branch := range n.Branches {
 		t := anyType
 		// avrogen's users register a union's records with hamba/avro's default configuration.
@@ -138,6 +144,23 @@ func (f *fitter) dynamic(parent *fit) (err error) {
 		parent.leaf, err = leafOf(n, durationType)
 	}
 	return err
+}
+
+// checkDistinct refuses a union of which two branches are read as one Go type,
+// since such a value would be written back in the first.
+func checkDistinct(n *codec.Node) error {
+	seen := map[bool]*codec.Node{} // by whether it is a time.Duration or a time.Time
+	for _, branch := range n.Branches {
+		meaning := codec.HambaLogical(branch).Meaning
+		if meaning < codec.Date || meaning > codec.LocalTimestamp {
+			continue
+		}
+		if other := seen[meaning == codec.TimeOfDay]; other != nil {
+			return fmt.Errorf("%s and %s have one Go type, so their union needs a map[string]any", other, branch)
+		}
+		seen[meaning == codec.TimeOfDay] = branch
+	}
+	return nil
 }
 
 // unionWay returns asLeaf for a type that can hold only one of the branches.

@@ -133,6 +133,8 @@ func TestValuesRoundTrip(t *testing.T) {
 	same[any](t, `["int","long"]`, int64(1), `{"long":1}`)
 	same[any](t, `["int",`+millis+`]`, midnight, `"1969-12-31T00:00:00Z"`)
 	same[any](t, `["int",`+inner+`]`, map[string]any{"Inner": map[string]any{"v": 1}}, `{"v":1}`)
+	same(t, `[`+date+`,`+millis+`]`, map[string]any{"long.timestamp-millis": midnight}, `{"long":"1969-12-31T00:00:00Z"}`)
+	same[any](t, `["null",`+money+`]`, new(big.Rat).SetFrac(big.NewInt(25), big.NewInt(100)), "0.25")
 	same(t, `["int","string"]`, &intOrText{N: new(4)}, "4")
 }
 
@@ -203,4 +205,5 @@ func TestTypesThatDoNotFit(t *testing.T) {
 	unbindable[int64](t, clock, "time.Duration")
 	unbindable[time.Time](t, logical("long", "timestamp-nanos"), "int64")
 	unbindable[time.Time](t, "long", "int64")
+	unbindable[any](t, `[`+date+`,`+millis+`]`, "map[string]any")
 }

@@ -21,6 +21,22 @@ type Mismatch struct {
 type Party struct {
 	Schema *Schema
 	Name   string
+	// Former, for a reader, has the aliases that earlier versions gave each field
+	// name. A field that forgets one would miss the values written under it.
+	Former map[string][]string
+}
+
+// AddAliases adds a schema's field aliases to a Party's Former.
+func (s *Schema) AddAliases(former map[string][]string) {
+	for _, n := range s.named {
+		for _, field := range n.Fields {
+			for _, alias := range field.aliases {
+				if !slices.Contains(former[field.Name], alias) {
+					former[field.Name] = append(former[field.Name], alias)
+				}
+			}
+		}
+	}
 }
 
 const (
@@ -45,6 +61,8 @@ type plan struct {
 // the mismatches, so the registry's verdict and a reader cannot disagree.
 type comparer struct {
 	writer, reader string
+	former         map[string][]string
+	respells       bool
 	plans          map[[2]*Node]*plan
 	path           []string
 	steps          int
@@ -54,14 +72,14 @@ type comparer struct {
 // Compare finds every mismatch between two schemas, lossy ones included. A
 // named type that is used in several places is reported at the first.
 func Compare(writer, reader Party) *Resolver {
-	c := comparer{writer: writer.Name, reader: reader.Name, plans: map[[2]*Node]*plan{}}
+	c := comparer{writer: writer.Name, reader: reader.Name, former: reader.Former, plans: map[[2]*Node]*plan{}}
 	root := c.compare(writer.Schema.Root, reader.Schema.Root)
 	if c.steps > maxCompareSteps {
 		c.mismatches = append(c.mismatches, Mismatch{
 			Reason: "the schemas are too intricate to compare", FixReader: "simplify it", FixWriter: "simplify it",
 		})
 	}
-	return &Resolver{Mismatches: c.mismatches, writer: writer.Schema, reader: reader.Schema, root: root}
+	return &Resolver{Mismatches: c.mismatches, Respells: c.respells, writer: writer.Schema, reader: reader.Schema, root: root}
 }
 
 func (c *comparer) report(m Mismatch, format string, args ...any) {
@@ -94,6 +112,7 @@ func (c *comparer) compare(w, r *Node) *plan {
 		for _, branch := range w.Branches {
 			p.branches = append(p.branches, c.compare(branch, r))
 		}
+		c.checkNamesakes(p)
 	case r.Kind == Union:
 		if p.branch = c.bestBranch(w, r); p.branch >= 0 {
 			p.inner = c.compare(w, r.Branches[p.branch])
@@ -128,6 +147,8 @@ func (c *comparer) sameKind(p *plan) {
 		c.within("[]", func() { p.inner = c.compare(w.Elem, r.Elem) })
 	case w.Kind == Map:
 		c.within("{}", func() { p.inner = c.compare(w.Elem, r.Elem) })
+	case w.Kind == String && r.Kind == Bytes:
+		c.respells = true
 	case loses(w.Kind, r.Kind):
 		c.report(Mismatch{FixReader: keepType, FixWriter: keepType, Lossy: true},
 			"%s writes %s, and not all such values survive as the %s of %s", c.writer, w, r, c.reader)
@@ -163,6 +184,21 @@ func (c *comparer) bestBranch(w, union *Node) int {
 		}
 	}
 	return -1
+}
+
+// checkNamesakes finds a writer's branch that would pass for another one, because
+// Avro matches named types by their short names.
+func (c *comparer) checkNamesakes(union *plan) {
+	for _, p := range union.branches {
+		if p.inner != nil && p.reader.Kind == Union {
+			p = p.inner
+		}
+		w, r := p.writer, p.reader
+		if _, both := union.writer.index[r.Name]; both && w.Name != r.Name && avroname.Short(w.Name) == avroname.Short(r.Name) && !slices.Contains(r.aliases, w.Name) {
+			c.report(Mismatch{FixReader: "keep that branch in the union", FixWriter: "put the new branch in a new field with a default", Lossy: true},
+				"%s can write %s, which %s would take for %s", c.writer, w, c.reader, r)
+		}
+	}
 }
 
 func (c *comparer) enum(p *plan) {
@@ -232,6 +268,27 @@ func (c *comparer) sourceOf(field *Field, p *plan, renamedTo string) int {
 	case renamedTo != "":
 		c.report(Mismatch{FixReader: "keep the name, or list it in aliases", FixWriter: "keep the old name", Lossy: true},
 			"%s renamed this field to %s, so %s would see its default in place of the value", c.writer, clip(renamedTo), c.reader)
+	default:
+		if old := c.forgottenName(field, p); old != "" {
+			c.report(Mismatch{FixReader: "list " + clip(old) + " in the field's aliases", Lossy: true},
+				"%s wrote this field as %s, so %s would see its default in place of the value", c.writer, clip(old), c.reader)
+		}
 	}
 	return source
+}
+
+// forgottenName returns the name that a field had in the writer, some renames ago.
+func (c *comparer) forgottenName(field *Field, p *plan) string {
+	seen := map[string]bool{}
+	for names := append([]string{field.Name}, field.aliases...); len(names) > 0 && c.steps <= maxCompareSteps; names = names[1:] {
+		c.steps++
+		_, written := p.writer.index[names[0]]
+		if _, read := p.reader.index[names[0]]; written && !read {
+			return names[0]
+		}
+		if !seen[names[0]] {
+			seen[names[0]], names = true, append(names, c.former[names[0]]...)
+		}
+	}
+	return ""
 }

@@ -1,15 +1,13 @@
 package codec
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"maps"
 	"slices"
 )
 
 // Digest validates a value and hashes what it means. Map order, field order,
-// block layout and widening do not change it, and nor does a field that holds
-// its default, so a later minor gives the same digest for the same value.
+// block layout and widening do not change it.
 func (s *Schema) Digest(data []byte) ([sha256.Size]byte, error) {
 	if err := s.Validate(data); err != nil {
 		return [sha256.Size]byte{}, err
@@ -54,8 +52,7 @@ func (c *Cursor) appendMeaning(dst []byte, n *Node) []byte {
 	}
 }
 
-// members returns the meaning of each entry of a map, or of each field of a
-// record that does not hold its default.
+// members returns the meaning of each entry of a map, or each field of a record.
 func (c *Cursor) members(n *Node) map[string][]byte {
 	members := map[string][]byte{}
 	if n.Kind == Map {
@@ -65,12 +62,7 @@ func (c *Cursor) members(n *Node) map[string][]byte {
 		}
 	}
 	for _, field := range n.Fields {
-		// No encoding is the start of another, so a prefix is the whole value.
-		if field.hasDefault() && bytes.HasPrefix(*c, field.defaultBin) {
-			c.Fixed(len(field.defaultBin))
-		} else {
-			members[field.Name] = c.appendMeaning(nil, field.Type)
-		}
+		members[field.Name] = c.appendMeaning(nil, field.Type)
 	}
 	return members
 }

@@ -11,6 +11,9 @@ import (
 type Resolver struct {
 	// Mismatches is empty if the reader reads every value without loss.
 	Mismatches []Mismatch
+	// Respells says that a string became bytes, so that one JSON text can be
+	// valid for both and mean different values.
+	Respells bool
 
 	writer, reader *Schema
 	root           *plan

@@ -173,6 +173,9 @@ func TestAs(t *testing.T) {
 		got := s.do(200, "GET "+pump+"?as="+as, "")
 		s.equal(got.body+got.header.Get("Avro-Version")+got.header.Get("Avro-Fingerprint"), `{"rpm":5,"site":"here"}`+"\n1.1"+fp11)
 	}
+	cached := "If-None-Match: " + s.do(200, "GET "+pump, "").header.Get("ETag")
+	s.do(304, "GET "+pump+"?as=1.1", "", cached)
+	s.do(200, "GET "+pump+"?as=1", "", cached) // may have meant 1.0 when it was cached
 	s.equal(s.do(200, "GET "+pump+"?as=1&format=avro", "").body, "\x0a\x08here")
 	if list := s.do(200, "GET /v1/state?as=1.1", "").body; !strings.Contains(list, `"value":{"rpm":5,"site":"here"}`) {
 		t.Errorf("got %s", list)
@@ -260,6 +263,8 @@ func TestProblems(t *testing.T) {
 	s.refused(400, "invalid_topic", "control character", "GET /v1/state/Site.%0A.Pump", "")
 	s.refused(400, "invalid_topic", "only come last", "GET /v1/state?match=>.A", "")
 	s.refused(400, "invalid_request", `"tll"`, "PUT "+pump+"?tll=5s", value)
+	s.refused(400, "invalid_request", "empty", "PUT "+pump+"?ttl=", value)
+	s.refused(400, "invalid_request", "values=false", "GET /v1/state?values=false&as=1", "")
 	s.refused(400, "invalid_request", "90s", "PUT "+pump+"?ttl=5", value)
 	s.refused(400, "invalid_request", "Avro-Fingerprint", "PUT "+pump+"?format=avro", "\x02")
 	s.refused(400, "invalid_request", "hex", "PUT "+pump, value, "Avro-Fingerprint: -8867914740705555212")

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/jsontext"
 	"github.com/statestored/statestored/internal/wire"
@@ -26,11 +27,14 @@ func (a *api) get(r *request) error {
 	if err != nil {
 		return err
 	}
-	entry := &stored
-	if err := a.store.As(r.query.Get("as")).Resolve(r.Context(), entry); err != nil {
+	entry, as, written := &stored, r.query.Get("as"), stored.Envelope.Fingerprint
+	if err := a.store.As(as).Resolve(r.Context(), entry); err != nil {
 		return err
 	}
-	if wire.NotModified(r.Header, entry.Revision) {
+	// What a bare major stands for can move while the revision stays.
+	named, _ := fingerprint.Parse(as)
+	settled := entry.Envelope.Fingerprint == written || entry.Envelope.Fingerprint == named || entry.Version.String() == as
+	if settled && wire.NotModified(r.Header, entry.Revision) {
 		wire.WriteEntryHeader(r.w.Header(), entry)
 		r.send(http.StatusNotModified, "", nil)
 		return nil
@@ -99,7 +103,9 @@ func (a *api) list(r *request) error {
 	if err != nil {
 		return err
 	}
-	opts.OmitPayloads = !values
+	if opts.OmitPayloads = !values; !values && r.query.Get("as") != "" {
+		return errcode.InvalidRequest.Errorf("as needs the values that values=false leaves out")
+	}
 	for {
 		body, fit, err := a.page(r, opts, format)
 		if err != nil {
@@ -125,10 +131,8 @@ func (a *api) page(r *request, opts statestore.ListOptions, format wire.Format) 
 	resolver := a.store.As(r.query.Get("as"))
 	for i := range page.Entries {
 		entry := &page.Entries[i]
-		if !opts.OmitPayloads {
-			if err := resolver.Resolve(r.Context(), entry); err != nil {
-				return nil, 0, err
-			}
+		if err := resolver.Resolve(r.Context(), entry); err != nil {
+			return nil, 0, err
 		}
 		size += len(entry.Envelope.Payload)
 		if format == wire.JSON {

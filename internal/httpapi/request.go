@@ -42,6 +42,9 @@ func (r *request) parseQuery(known []string) (err error) {
 		if len(values) > 1 {
 			return errcode.InvalidRequest.Errorf("the query parameter %s is repeated", name)
 		}
+		if values[0] == "" && (name == "ttl" || name == "version") { // as from a shell variable that is not set
+			return errcode.InvalidRequest.Errorf("the query parameter %s is empty", name)
+		}
 	}
 	return nil
 }

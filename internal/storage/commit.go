@@ -73,6 +73,7 @@ type Once struct {
 	// Digests stand for the content. A repeat is a Duplicate if either is
 	// unchanged, and KeyReused otherwise.
 	Digests [2][8]byte
+	Note    [8]byte // comes back with a Duplicate
 	Window  time.Duration
 }
 
@@ -105,6 +106,8 @@ type Result struct {
 	Revision int64
 	// Label is the stored value's, for LabelMismatch.
 	Label string
+	// Note is that of the first write, for Duplicate.
+	Note [8]byte
 	// HighWater is the counter before, or 0, if the Op came as far as that guard.
 	HighWater int64
 }

@@ -102,10 +102,10 @@ func ParseTopic(text string) (topicpath.Topic, error) {
 	return topic, nil
 }
 
-// Text returns the key and both digests in base64: 22, 11 and 11 characters.
+// Text returns the key, both digests and the note in base64: 22 characters, and 11 each.
 func (o *Once) Text() string {
 	text := base64.RawURLEncoding.EncodeToString
-	return text(o.Key[:]) + text(o.Digests[0][:]) + text(o.Digests[1][:])
+	return text(o.Key[:]) + text(o.Digests[0][:]) + text(o.Digests[1][:]) + text(o.Note[:])
 }
 
 // Text returns the value in 19 digits, so that a script can compare two exactly.

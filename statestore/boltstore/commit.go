@@ -76,12 +76,10 @@ func (c *commit) load(topic topicpath.Topic) storage.Record {
 func (c *commit) check(op *storage.Op, stored storage.Record) storage.Result {
 	r := storage.Result{Existed: stored.Revision != 0, Revision: stored.Revision}
 	if op.Once != nil {
-		if verdict, first := c.checkOnce(op); verdict != storage.Passed {
-			r.Verdict, r.Revision = verdict, first
-			return r
-		}
+		c.checkOnce(op, &r)
 	}
 	switch {
+	case r.Verdict != storage.Passed:
 	case !op.IfRevision.Holds(stored.Revision):
 		r.Verdict = storage.RevisionMismatch
 	case op.SameLabel && r.Existed && stored.Label != op.Label:

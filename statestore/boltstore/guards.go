@@ -8,31 +8,33 @@ import (
 )
 
 // A onceEntry is one of a topic's once keys, which are kept oldest first: key,
-// two digests, revision, deadline.
+// two digests, revision, deadline, note.
 type onceEntry []byte
 
-const onceSize = 48
+const onceSize = 56
 
 func (e onceEntry) key() []byte         { return e[:16] }
 func (e onceEntry) digest(i int) []byte { return e[16+8*i : 24+8*i] }
 func (e onceEntry) revision() int64     { return intOf(e[32:]) }
 func (e onceEntry) deadline() int64     { return intOf(e[40:]) }
 
+func (e onceEntry) note() [8]byte { return [8]byte(e[48:]) }
+
 func (c *commit) onceEntries(op *storage.Op) []onceEntry {
 	return slices.Collect(slices.Chunk(onceEntry(c.get(once, op.Topic.String())), onceSize))
 }
 
-func (c *commit) checkOnce(op *storage.Op) (verdict storage.Verdict, first int64) {
+// checkOnce notes a repeat in r.
+func (c *commit) checkOnce(op *storage.Op, r *storage.Result) {
 	for _, e := range c.onceEntries(op) {
 		if e.deadline() <= c.now || !bytes.Equal(e.key(), op.Once.Key[:]) {
 			continue
 		}
+		r.Verdict, r.Revision = storage.KeyReused, e.revision()
 		if bytes.Equal(e.digest(0), op.Once.Digests[0][:]) || bytes.Equal(e.digest(1), op.Once.Digests[1][:]) {
-			return storage.Duplicate, e.revision()
+			r.Verdict, r.Note = storage.Duplicate, e.note()
 		}
-		return storage.KeyReused, e.revision()
 	}
-	return storage.Passed, 0
 }
 
 func lastDeadline(entries []onceEntry) (last int64) {
@@ -49,7 +51,7 @@ func (c *commit) addOnce(op *storage.Op) {
 		entries = entries[1:]
 	}
 	o := op.Once
-	entries = append(entries, slices.Concat(o.Key[:], o.Digests[0][:], o.Digests[1][:], intKey(c.revision), intKey(c.now+o.Window.Milliseconds())))
+	entries = append(entries, slices.Concat(o.Key[:], o.Digests[0][:], o.Digests[1][:], intKey(c.revision), intKey(c.now+o.Window.Milliseconds()), o.Note[:]))
 	c.put(onceExpiry, timeKey(lastDeadline(entries), topic), nil)
 	c.put(once, []byte(topic), slices.Concat(entries...))
 }

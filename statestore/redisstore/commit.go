@@ -2,6 +2,7 @@ package redisstore
 
 import (
 	"context"
+	"encoding/base64"
 
 	"github.com/statestored/statestored/internal/storage"
 )
@@ -29,12 +30,16 @@ func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) 
 		code, detail := integer(reply[3*i]), text(reply[3*i+2])
 		r := &flat[i]
 		r.Verdict, r.Existed, r.Revision = storage.Verdict(code/2), code%2 == 1, integer(reply[3*i+1])
-		if r.Verdict == storage.LabelMismatch {
+		switch {
+		case r.Verdict == storage.LabelMismatch:
 			r.Label = detail
-		} else if detail != "" {
-			if r.HighWater, err = parseInt(detail); err != nil {
-				return nil, err
-			}
+		case r.Verdict == storage.Duplicate:
+			_, err = base64.RawURLEncoding.Decode(r.Note[:], []byte(detail))
+		case detail != "":
+			r.HighWater, err = parseInt(detail)
+		}
+		if err != nil {
+			return nil, writeError(err)
 		}
 	}
 	results := make([][]storage.Result, len(txns))

@@ -8,13 +8,13 @@
 --           flags, topic, shape key, record from its label on
 --         and for each flag after the action (p, d or c), in this order
 --           t  TTL in ms
---           o  once key and digests, window in ms
+--           o  once key, digests and note, window in ms
 --           r  revision; -1 for absent, -2 for present
 --           l  (nothing) a stored value must have the same label
 --           n  counter key, counter in 19 digits
 --           +  (nothing) the next operation is in the same transaction
 -- Result  for each operation: verdict * 2 + existed, revision, and the stored
---         label or the counter's high water
+--         label, the first write's note or the counter's high water
 local STATE, VALUES, TOPICS, SHAPES, EXPIRY, USAGE, LOG, MARKS, COUNTERS, ONCE, ONCE_EXPIRY = unpack(KEYS)
 local PASSED, DUPLICATE, KEY_REUSED, REVISION_MISMATCH, LABEL_MISMATCH, STALE_COUNTER = 0, 1, 2, 3, 4, 5
 local call, find, format, match, sub = redis.call, string.find, string.format, string.match, string.sub
@@ -84,9 +84,9 @@ local function remove(slot, reason)
 end
 
 -- A topic's once keys, oldest first, are each: a space, key (22 characters), two
--- digests (11 each), revision (16 digits), deadline in ms (13 digits).
-local ONCE_SIZE = 74
-local function deadlineAt(once, start) return tonumber(sub(once, start + 61, start + 73)) end
+-- digests and a note (11 each), revision (16 digits), deadline in ms (13 digits).
+local ONCE_SIZE = 85
+local function deadlineAt(once, start) return tonumber(sub(once, start + 72, start + 84)) end
 
 local function checkOnce(op, slot)
   slot.once = slot.once or call('HGET', ONCE, slot.topic) or ''
@@ -97,7 +97,7 @@ local function checkOnce(op, slot)
   end
   if not start then return PASSED end
   local same = sub(once, start + 23, start + 33) == sub(op.once, 23, 33) or sub(once, start + 34, start + 44) == sub(op.once, 34, 44)
-  return same and DUPLICATE or KEY_REUSED, tonumber(sub(once, start + 45, start + 60))
+  return same and DUPLICATE or KEY_REUSED, tonumber(sub(once, start + 56, start + 71)), same and sub(once, start + 45, start + 55)
 end
 
 local function addOnce(op, slot)
@@ -127,8 +127,8 @@ end
 
 local function check(op, slot)
   if op.once then
-    local verdict, first = checkOnce(op, slot)
-    if verdict ~= PASSED then return verdict, first end
+    local verdict, first, note = checkOnce(op, slot)
+    if verdict ~= PASSED then return verdict, first, note end
   end
   local want = op.revision
   if want and not (want == slot.revision or want == -1 and slot.revision == 0 or want == -2 and slot.revision > 0) then

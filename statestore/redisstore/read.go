@@ -3,6 +3,7 @@ package redisstore
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,6 +25,11 @@ func (e *engine) Get(ctx context.Context, partition int, topics []topicpath.Topi
 	now, values := pipe.Time(ctx), pipe.HMGet(ctx, e.partitions[partition].values, fields...)
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, readError(err)
+	}
+	if slices.Contains(values.Val(), nil) { // which must not be the whole store that is missing
+		if _, err := e.Head(ctx, partition); err != nil {
+			return nil, err
+		}
 	}
 	records := make([]storage.Record, len(topics))
 	for i, value := range values.Val() {

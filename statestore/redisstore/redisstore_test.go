@@ -127,6 +127,8 @@ func TestRedisFaults(t *testing.T) {
 	server.Restart(t)
 	testkit.WantError(t, putPump(t, store), statestore.ErrUnavailable)
 	testkit.WantError(t, store.Ping(ctx), statestore.ErrUnavailable)
+	_, err := store.Get(ctx, pump)
+	testkit.WantError(t, err, statestore.ErrUnavailable)
 }
 
 func TestALostReplyIsNotRetried(t *testing.T) {

@@ -48,14 +48,14 @@ func testTransactions(s *suite) {
 
 func once(key, digest0, digest1 byte, window time.Duration) storage.Op {
 	op := put("A.1.X", "")
-	op.Once = &storage.Once{Key: [16]byte{key}, Digests: [2][8]byte{{digest0}, {digest1}}, Window: window}
+	op.Once = &storage.Once{Key: [16]byte{key}, Digests: [2][8]byte{{digest0}, {digest1}}, Note: [8]byte{7: digest0}, Window: window}
 	return op
 }
 
 func testOnceKeys(s *suite) {
 	results := s.commit(storage.Txn{once(0, 1, 2, time.Hour)}, storage.Txn{once(0, 1, 2, time.Hour)})
 	first := results[0][0].Revision
-	s.equal(results[1][0], storage.Result{Verdict: storage.Duplicate, Existed: true, Revision: first})
+	s.equal(results[1][0], storage.Result{Verdict: storage.Duplicate, Existed: true, Revision: first, Note: [8]byte{7: 1}})
 
 	s.do(act(storage.Delete, "A.1.X"), storage.Passed)
 	s.equal(s.do(when(storage.IfPresent, once(0, 1, 9, time.Hour)), storage.Duplicate).Revision, first)
