@@ -76,6 +76,11 @@ func TestWhatIsKnownOfAFailedWrite(t *testing.T) {
 	_, err = c.Apply(t.Context(), put)
 	testkit.WantError(t, err, statestore.ErrOutcomeUnknown)
 	testkit.Must(c.Get(t.Context(), pump))
+
+	proxy.DropReplyTo("Site.1.Pump")
+	put.If, put.Envelope.MessageID = statestore.Condition{}, "m" // net/http would repeat this one by itself
+	_, err = c.Apply(t.Context(), put)
+	testkit.WantError(t, err, statestore.ErrOutcomeUnknown)
 }
 
 func TestAnswersOfOtherServers(t *testing.T) {

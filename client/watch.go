@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"net/http"
 	"net/url"
 	"time"
@@ -42,6 +43,9 @@ type watch struct {
 	// delivered has the revisions yielded since the last checkpoint, which a
 	// resumed stream sends again.
 	delivered map[topicpath.Topic]int64
+	// owed is those that this connection has yet to send again. If one never
+	// comes, storage has lost it, though the cursor before it is still good.
+	owed map[topicpath.Topic]int64
 }
 
 func (w *watch) run(ctx context.Context) error {
@@ -82,6 +86,8 @@ func (w *watch) connect(ctx context.Context) error {
 
 	// Without a cursor the values come anew, and some of those yielded may be gone.
 	mustReset := w.opts.Cursor == "" && len(w.delivered) > 0
+	w.owed = maps.Clone(w.delivered)
+	maps.DeleteFunc(w.owed, w.opts.Cursor.Covers)
 	for body := bufio.NewReader(alarmedReader{resp.Body, alarm, silence}); ; mustReset = false {
 		event, err := wire.ReadEvent(body)
 		if err != nil {
@@ -116,6 +122,9 @@ func (r alarmedReader) Read(p []byte) (int, error) {
 func (w *watch) handle(e statestore.Event) error {
 	switch topic := e.Entry.Envelope.Topic; e.Kind {
 	case statestore.EventPut, statestore.EventDelete:
+		if e.Entry.Revision == w.owed[topic] {
+			delete(w.owed, topic)
+		}
 		if e.Entry.Revision <= w.delivered[topic] {
 			return nil
 		}
@@ -124,8 +133,12 @@ func (w *watch) handle(e statestore.Event) error {
 		}
 		w.delivered[topic] = e.Entry.Revision
 	case statestore.EventCheckpoint, statestore.EventReset:
-		w.opts.Cursor, w.delivered = e.Cursor, nil
+		w.opts.Cursor, w.delivered, w.owed = e.Cursor, nil, nil
 	case statestore.EventSynced:
+		if len(w.owed) > 0 {
+			w.opts.Cursor = ""
+			return errcode.Unavailable.Errorf("storage has lost changes that this watch has seen")
+		}
 		w.opts.Cursor, w.stale = e.Cursor, false
 		w.delay.Reset()
 	case statestore.EventStale:

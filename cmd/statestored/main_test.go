@@ -152,12 +152,15 @@ func TestASignalLetsRequestsFinish(t *testing.T) {
 	const body = `{"percent":1}`
 	testkit.Must(fmt.Fprintf(conn, "PUT /v1/state/Site.1.Battery HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", len(body)))
 	wantStatus(http.StatusContinue)
+	watch, err := http.Get(s.url + "/v1/watch") // which must not hold the shutdown up
+	testkit.Check(t, err)
+	defer func() { _ = watch.Body.Close() }()
 
 	testkit.Check(t, s.Cmd.Process.Signal(syscall.SIGTERM))
 	testkit.Eventually(t, "the server is stopping", func() bool { return strings.Contains(s.log.String(), "stopping") })
 	testkit.Must(fmt.Fprint(conn, body))
 	wantStatus(http.StatusCreated)
-	if testkit.Eventually(t, "the server has ended", s.Exited); !s.Cmd.ProcessState.Success() {
+	if testkit.Eventually(t, "the server has ended", s.Exited); !s.Cmd.ProcessState.Success() || strings.Contains(s.log.String(), "WARN") {
 		t.Errorf("%v:\n%s", s.Cmd.ProcessState, s.log)
 	}
 	testkit.Must(teststore.Connect(t, serve(t, store).url).Get(t.Context(), topicpath.MustParse("Site.1.Battery")))

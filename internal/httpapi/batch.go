@@ -128,12 +128,16 @@ func (a *api) batchGet(r *request) error {
 	if err != nil {
 		return err
 	}
+	resolver, err := a.resolver(r)
+	if err != nil {
+		return err
+	}
 	items, err := wire.Split(topics, func(topics []topicpath.Topic) ([]entryItem, error) { return a.store.GetBatch(r.Context(), topics) })
 	if err != nil {
 		return err
 	}
 	// Defaults and JSON make values grow, so each step is held to the limit again.
-	resolver, size := a.store.As(r.query.Get("as")), 0
+	size := 0
 	for i := range items {
 		if item := &items[i]; item.Err == nil && size > statestore.MaxPageBytes {
 			item.Err = errBatchFull

@@ -23,12 +23,16 @@ func (a *api) get(r *request) error {
 	if err != nil {
 		return err
 	}
+	resolver, err := a.resolver(r)
+	if err != nil {
+		return err
+	}
 	stored, err := a.store.Get(r.Context(), topic)
 	if err != nil {
 		return err
 	}
 	entry, as, written := &stored, r.query.Get("as"), stored.Envelope.Fingerprint
-	if err := a.store.As(as).Resolve(r.Context(), entry); err != nil {
+	if err := resolver.Resolve(r.Context(), entry); err != nil {
 		return err
 	}
 	// What a bare major stands for can move while the revision stays.
@@ -46,6 +50,11 @@ func (a *api) get(r *request) error {
 	wire.WriteEntryHeader(r.w.Header(), entry)
 	r.send(http.StatusOK, format.MediaType, body)
 	return nil
+}
+
+// resolver reads ?as=.
+func (a *api) resolver(r *request) (*statestore.Resolver, error) {
+	return a.store.As(r.Context(), r.query.Get("as"))
 }
 
 func (a *api) render(ctx context.Context, e *statestore.Entry, format wire.Format) (body []byte, err error) {
@@ -106,8 +115,12 @@ func (a *api) list(r *request) error {
 	if opts.OmitPayloads = !values; !values && r.query.Get("as") != "" {
 		return errcode.InvalidRequest.Errorf("as needs the values that values=false leaves out")
 	}
+	resolver, err := a.resolver(r)
+	if err != nil {
+		return err
+	}
 	for {
-		body, fit, err := a.page(r, opts, format)
+		body, fit, err := a.page(r, opts, resolver, format)
 		if err != nil {
 			return err
 		}
@@ -122,13 +135,12 @@ func (a *api) list(r *request) error {
 
 // page renders a page. JSON and defaults make values grow, so if it comes out
 // too large it returns no body, but how many entries fit.
-func (a *api) page(r *request, opts statestore.ListOptions, format wire.Format) (body []byte, fit int, err error) {
+func (a *api) page(r *request, opts statestore.ListOptions, resolver *statestore.Resolver, format wire.Format) (body []byte, fit int, err error) {
 	page, err := a.store.List(r.Context(), opts)
 	if err != nil {
 		return nil, 0, err
 	}
 	body, size := []byte(`{"entries":[`), 0
-	resolver := a.store.As(r.query.Get("as"))
 	for i := range page.Entries {
 		entry := &page.Entries[i]
 		if err := resolver.Resolve(r.Context(), entry); err != nil {

@@ -27,37 +27,32 @@ func (a *api) watch(r *request) error {
 	if opts.Match, err = r.pattern(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(r.Context())
-	defer cancel()
-	s := &stream{api: a, request: r, format: format, control: http.NewResponseController(r.w), resolver: a.store.As(r.query.Get("as"))}
+	s := &stream{api: a, request: r, format: format, control: http.NewResponseController(r.w)}
+	if s.resolver, err = a.resolver(r); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(r.Context())
+	defer cancel(nil)
 	defer context.AfterFunc(a.stopping, func() {
-		cancel()
+		cancel(errcode.Unavailable.Errorf("the server is stopping"))
 		_ = s.control.SetWriteDeadline(time.Now().Add(time.Second)) // frees a write that is stuck
 	})()
 
 	for event, err := range a.store.Watch(ctx, opts) {
-		if err = cmp.Or(err, s.resolve(ctx, &event)); r.status == 0 && cmp.Or(err, staleCause(&event)) != nil {
-			if ctx.Err() != nil {
-				return errcode.Unavailable.Errorf("the server is stopping")
-			}
-			return cmp.Or(err, event.Cause)
+		if err == nil {
+			err = s.resolve(ctx, &event)
 		}
-		if err != nil {
-			if ctx.Err() != nil || errcode.Of(err) == errcode.Unavailable {
-				break // resuming, here or elsewhere, will do
-			}
-			event = statestore.Event{Kind: wire.EventProblem, Cause: err}
+		switch {
+		case r.status == 0 && err != nil:
+			return err
+		case r.status == 0 && event.Kind == statestore.EventStale:
+			return event.Cause
+		case err == nil && s.send(ctx, &event):
+			continue
+		case err != nil && ctx.Err() == nil && errcode.Of(err) != errcode.Unavailable: // resuming would not help
+			s.send(ctx, &statestore.Event{Kind: wire.EventProblem, Cause: err})
 		}
-		if !s.send(ctx, &event) || err != nil {
-			break
-		}
-	}
-	return nil
-}
-
-func staleCause(e *statestore.Event) error {
-	if e.Kind == statestore.EventStale {
-		return e.Cause
+		break
 	}
 	return nil
 }
@@ -78,7 +73,7 @@ func (s *stream) resolve(ctx context.Context, e *statestore.Event) error {
 		return nil
 	}
 	err := s.resolver.Resolve(ctx, &e.Entry)
-	if code := errcode.Of(err); err == nil || code == errcode.InvalidRequest || code.Status >= http.StatusInternalServerError {
+	if err == nil || errcode.Of(err).Status >= http.StatusInternalServerError {
 		return err
 	}
 	e.Kind, e.Cause = wire.EventUnreadable, err

@@ -13,6 +13,7 @@ type Proxy struct {
 	Addr string
 
 	trigger atomic.Pointer[string]
+	mutes   atomic.Int32
 	mu      sync.Mutex
 	conns   []net.Conn
 }
@@ -38,6 +39,9 @@ func StartProxy(t testing.TB, target string) *Proxy {
 // DropReplyTo lets the next request that holds text reach the server, and
 // closes the connection in place of its reply.
 func (p *Proxy) DropReplyTo(text string) { p.trigger.Store(&text) }
+
+// Mute makes the connections that are open now swallow replies, and stay open.
+func (p *Proxy) Mute() { p.mutes.Add(1) }
 
 // Cut closes every connection.
 func (p *Proxy) Cut() {
@@ -66,7 +70,7 @@ func (p *Proxy) serve(client net.Conn, target string) {
 		}
 		return true
 	})
-	forward(client, server, func([]byte) bool { return !doomed.Load() })
+	forward(muted{client, p, p.mutes.Load()}, server, func([]byte) bool { return !doomed.Load() })
 }
 
 func forward(to, from net.Conn, pass func([]byte) bool) {
@@ -81,4 +85,17 @@ func forward(to, from net.Conn, pass func([]byte) bool) {
 		_, _ = to.Close(), from.Close()
 		return
 	}
+}
+
+type muted struct {
+	net.Conn
+	proxy *Proxy
+	mutes int32 // when it was opened
+}
+
+func (m muted) Write(b []byte) (int, error) {
+	if m.proxy.mutes.Load() > m.mutes {
+		return len(b), nil
+	}
+	return m.Conn.Write(b)
 }

@@ -137,9 +137,26 @@ func TestALostReplyIsNotRetried(t *testing.T) {
 	store := open(t, "redis://"+proxy.Addr, quiet)
 	testkit.Check(t, putPump(t, store))
 
-	proxy.DropReplyTo(pump.String())
-	testkit.WantError(t, putPump(t, store), statestore.ErrOutcomeUnknown)
-	if n := admin(t, server.Addr).XLen(t.Context(), "statestored:{default:0}:log").Val(); n != 2 {
-		t.Errorf("%d commits, want 2", n)
+	op := statestore.Op{Envelope: avroenv.Envelope{Topic: pump}, JSON: []byte("{}")}
+	withID := op
+	withID.Envelope.MessageID = "m"
+	writes := []func() error{
+		func() error { return putPump(t, store) },
+		func() error { return store.Delete(t.Context(), pump) },
+		func() error { return testkit.Must(store.ApplyBatch(t.Context(), []statestore.Op{op}))[0].Err },
+		func() error {
+			_, err := store.Txn(t.Context(), []statestore.Op{withID})
+			return err
+		},
+	}
+	for _, write := range writes {
+		proxy.DropReplyTo(pump.String())
+		testkit.WantError(t, write(), statestore.ErrOutcomeUnknown)
+	}
+	if got := testkit.Must(store.Apply(t.Context(), withID)); got.Outcome != statestore.Duplicate {
+		t.Errorf("the caller's own retry gave %+v", got)
+	}
+	if n := admin(t, server.Addr).XLen(t.Context(), "statestored:{default:0}:log").Val(); n != int64(1+len(writes)) {
+		t.Errorf("%d commits, want %d", n, 1+len(writes))
 	}
 }

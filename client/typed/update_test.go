@@ -1,0 +1,103 @@
+package typed_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/client/typed"
+	"github.com/statestored/statestored/internal/testkit"
+	"github.com/statestored/statestored/internal/teststore"
+	"github.com/statestored/statestored/statestore"
+)
+
+func increment(p *pump10, _ bool) error {
+	p.RPM++
+	return nil
+}
+
+func TestNoIncrementIsLost(t *testing.T) {
+	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
+		first := e.Open(statestore.Options{})
+		second := first
+		if e.Shared {
+			second = e.Open(statestore.Options{})
+		}
+		teststore.Register(t, first.Registry(), teststore.Pump10)
+		var servers []*typed.Type[pump10]
+		for _, store := range []*statestore.Store{first, second} {
+			servers = append(servers, testkit.Must(typed.Bind[pump10](teststore.Connect(t, teststore.Serve(t, store)), teststore.Pump10)))
+		}
+		const writers, each = 64, 5
+		var wg sync.WaitGroup
+		for writer := range writers {
+			wg.Go(func() {
+				for range each {
+					testkit.Must(servers[writer%2].Update(t.Context(), pump, increment))
+				}
+			})
+		}
+		wg.Wait()
+		equal(t, testkit.Must(servers[0].Get(t.Context(), pump)).Value.RPM, writers*each)
+	})
+}
+
+func TestUpdateErasesNothing(t *testing.T) {
+	eachWay(t, func(t *testing.T, w teststore.Way) {
+		ctx := t.Context()
+		teststore.Register(t, w.Registry, teststore.Pump10, teststore.Pump11)
+		older, newer := testkit.Must(typed.Bind[pump10](w, teststore.Pump10)), testkit.Must(typed.Bind[pump11](w, teststore.Pump11))
+		refusal := errors.New("no pump")
+		_, err := older.Update(ctx, pump, func(_ *pump10, exists bool) error {
+			equal(t, exists, false)
+			return refusal
+		})
+		testkit.WantError(t, err, refusal)
+
+		env := avroenv.Envelope{Topic: pump, TTL: time.Hour, Attributes: map[string]string{"k": "v"}, MessageID: "m"}
+		testkit.Must(newer.PutEnvelope(ctx, env, pump11{Site: "here"})) // the default, which nothing is needed to keep
+		testkit.Must(older.Update(ctx, pump, increment))
+		testkit.Must(newer.Update(ctx, pump, func(p *pump11, exists bool) error {
+			equal(t, exists, true)
+			p.Site += " and there"
+			return nil
+		}))
+		_, err = older.Update(ctx, pump, increment)
+		testkit.WantError(t, err, typed.ErrNewerMinor, "plant.Pump 1.1")
+
+		got := testkit.Must(newer.Get(ctx, pump))
+		equal(t, got.Value, pump11{pump10: pump10{1}, Site: "here and there"})
+		equal(t, []any{got.Envelope.TTL, got.Envelope.Attributes}, []any{env.TTL, env.Attributes})
+	})
+}
+
+func TestDataRef(t *testing.T) {
+	eachWay(t, func(t *testing.T, w teststore.Way) {
+		ctx := t.Context()
+		teststore.Register(t, w.Registry, teststore.Pump10)
+		pumps, blobs := testkit.Must(typed.Bind[pump10](w, teststore.Pump10)), map[string][]byte{}
+		fetching := pumps.WithFetcher(func(_ context.Context, url string) (io.ReadCloser, error) {
+			return io.NopCloser(bytes.NewReader(blobs[url])), nil
+		})
+		put := func(payload []byte) {
+			blobs["mem://1"] = payload
+			testkit.Must(w.Put(ctx, avroenv.Envelope{Topic: pump, Fingerprint: pumps.Fingerprint(), DataRef: avroenv.NewDataRef("mem://1", payload)}))
+		}
+		put(testkit.Must(pumps.Encode(ctx, avroenv.Envelope{}, pump10{7})).Payload)
+		equal(t, testkit.Must(fetching.Get(ctx, pump)).Value, pump10{7})
+		_, err := pumps.Get(ctx, pump)
+		testkit.WantError(t, err, statestore.ErrUnsupportedFormat, "WithFetcher")
+
+		blobs["mem://1"] = []byte{16}
+		_, err = fetching.Get(ctx, pump)
+		testkit.WantError(t, err, avroenv.ErrDataMismatch)
+		put([]byte{0x80})
+		_, err = fetching.Get(ctx, pump)
+		testkit.WantError(t, err, statestore.ErrInvalidPayload, "field rpm")
+	})
+}

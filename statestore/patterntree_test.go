@@ -1,0 +1,50 @@
+package statestore
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/statestored/statestored/topicpath"
+)
+
+func TestPatternTreeAgreesWithMatch(t *testing.T) {
+	r := rand.New(rand.NewPCG(6, 6))
+	draw := func(from ...string) []string {
+		segments := make([]string, 3+2*r.IntN(2))
+		for i := range segments {
+			segments[i] = from[r.IntN(len(from))]
+		}
+		return segments
+	}
+	var tree patternTree
+	subscribers := make([]*subscriber, 200)
+	for i := range subscribers {
+		segments := draw("A", "B", "*")
+		if r.IntN(3) == 0 {
+			segments = append(segments[:r.IntN(len(segments)+1)], ">")
+		}
+		subscribers[i] = &subscriber{pattern: topicpath.MustParsePattern(strings.Join(segments, "."))}
+		tree.add(subscribers[i])
+	}
+	for len(subscribers) > 0 {
+		topic := topicpath.MustParse(strings.Join(draw("A", "B"), "."))
+		got, want := tree.appendMatches(nil, topic.String()), 0
+		for _, sub := range subscribers {
+			if sub.pattern.Match(topic) {
+				if want++; !slices.Contains(got, sub) {
+					t.Fatalf("%s misses %s", sub.pattern, topic)
+				}
+			}
+		}
+		if len(got) != want {
+			t.Fatalf("%s has %d subscribers, want %d", topic, len(got), want)
+		}
+		tree.remove(subscribers[0])
+		subscribers = subscribers[1:]
+	}
+	if len(tree.children) > 0 {
+		t.Errorf("left over: %v", tree.children)
+	}
+}
