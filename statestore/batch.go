@@ -113,7 +113,7 @@ func (s *Store) DeleteAll(ctx context.Context, opts DeleteOptions) (deleted int,
 		})
 	}
 	if err != nil && deleted > 0 && !opts.DryRun {
-		err = errcode.OutcomeUnknown.Errorf("only %d values are known to be deleted; repeat the request: %v", deleted, err) //nolint:errorlint // Its code could say that nothing was written.
+		err = errcode.OutcomeUnknown.Errorf("only %d values are known to be deleted; repeat the request: %v", deleted, err) // Not %w: its code could say that nothing was written.
 	}
 	return deleted, err
 }

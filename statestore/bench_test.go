@@ -34,7 +34,10 @@ func watchInBackground(b *testing.B, store *statestore.Store, pattern string, on
 	synced.Add(1)
 	done := sync.OnceFunc(synced.Done)
 	go func() {
-		for event := range store.Watch(b.Context(), statestore.WatchOptions{Match: topicpath.MustParsePattern(pattern)}) {
+		for event, err := range store.Watch(b.Context(), statestore.WatchOptions{Match: topicpath.MustParsePattern(pattern)}) {
+			if err != nil {
+				return
+			}
 			switch event.Kind {
 			case statestore.EventSynced:
 				done()

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/statestored/statestored/client/typed"
+	"github.com/statestored/statestored/internal/teststore"
 	"github.com/statestored/statestored/statestore/boltstore"
 	"github.com/statestored/statestored/topicpath"
 )
@@ -46,4 +47,24 @@ func Example() {
 	entry := must(must(typed.Bind[door](store, schema11)).Get(ctx, topic))
 	fmt.Printf("%+v from %s\n", entry.Value, entry.Version)
 	// Output: {Open:true Lock:none} from 1.0
+}
+
+func ExampleReader_Mirror() {
+	type pump struct {
+		RPM int `avro:"rpm"`
+	}
+	store, _ := teststore.ForExample() // or a client
+	ctx, topic := context.Background(), topicpath.MustParse("Site.1.Pump")
+	pumps := must(typed.Bind[pump](store, teststore.Pump10))
+	mirror := pumps.Mirror(ctx, typed.MirrorOptions{Match: topicpath.MustParsePattern("Site.*.Pump")})
+	defer mirror.Close()
+
+	result := must(pumps.Update(ctx, topic, func(p *pump, _ bool) error {
+		p.RPM += 100
+		return nil
+	}))
+	if err := mirror.WaitFor(ctx, result); err == nil {
+		fmt.Printf("%+v\n", must(mirror.Get(topic)).Value)
+	}
+	// Output: {RPM:100}
 }

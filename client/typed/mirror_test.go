@@ -117,7 +117,8 @@ func TestAMirrorShowsTransactionsWhole(t *testing.T) {
 			ops = append(ops, teststore.JSON(fmt.Sprintf("Site.1.Hall.%d.Pump", hall), fmt.Sprintf(`{"rpm":%d}`, i)))
 		}
 		testkit.Check(t, m.WaitFor(ctx, testkit.Must(c.Txn(ctx, ops))[0]))
-		for entry := range m.All() {
+		for entry, err := range m.All() {
+			testkit.Check(t, err)
 			equal(t, entry.Value.RPM, i)
 		}
 	}

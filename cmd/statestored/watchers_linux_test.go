@@ -32,7 +32,10 @@ func TestFiveThousandWatchers(t *testing.T) {
 	for i := range ops {
 		ops[i] = teststore.JSON(fmt.Sprintf("Site.%d.Battery", i), `{"percent":1}`)
 		go func() {
-			for event := range c.Watch(t.Context(), statestore.WatchOptions{Match: testkit.Must(topicpath.Under(fmt.Sprint("Site.", i)))}) {
+			for event, err := range c.Watch(t.Context(), statestore.WatchOptions{Match: testkit.Must(topicpath.Under(fmt.Sprint("Site.", i)))}) {
+				if err != nil {
+					return
+				}
 				switch event.Kind {
 				case statestore.EventSynced:
 					synced.Add(1)

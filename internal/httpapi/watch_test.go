@@ -18,7 +18,7 @@ type eventStream struct {
 }
 
 func (s server) watch(query string, headers ...string) eventStream {
-	resp := s.request("GET /v1/watch?"+query, "", headers...) //nolint:bodyclose // The clean-up does.
+	resp := s.request("GET /v1/watch?"+query, "", headers...)
 	s.Cleanup(func() { testkit.Check(s, resp.Body.Close()) })
 	s.equal(resp.Status+" "+resp.Header.Get("Content-Type"), "200 OK text/event-stream")
 	return eventStream{s, bufio.NewReader(resp.Body)}

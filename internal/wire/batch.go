@@ -180,10 +180,10 @@ const (
 
 func appendOutcomes[T any](dst []byte, items []statestore.BatchItem[T], describe func(error) Problem, branch int64, appendValue func([]byte, *T) ([]byte, error)) ([]byte, error) {
 	return appendArray(resultsMessage.start(dst), items, func(dst []byte, item *statestore.BatchItem[T]) ([]byte, error) {
-		if item.Err != nil {
-			return appendProblem(codec.AppendLong(dst, problemBranch), describe(item.Err)), nil
+		if item.Err == nil {
+			return appendValue(codec.AppendLong(dst, branch), &item.Value)
 		}
-		return appendValue(codec.AppendLong(dst, branch), &item.Value)
+		return appendProblem(codec.AppendLong(dst, problemBranch), describe(item.Err)), nil
 	})
 }
 
