@@ -207,3 +207,6 @@ func TestTypesThatDoNotFit(t *testing.T) {
 	unbindable[time.Time](t, "long", "int64")
 	unbindable[any](t, `[`+date+`,`+millis+`]`, "map[string]any")
 }
+
+// On a machine in UTC, a time that is shifted by the local zone would not show.
+func init() { time.Local = berlin }
