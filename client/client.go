@@ -47,13 +47,15 @@ type Options struct {
 	// Timeout bounds each request but a watch, besides its context; 30 seconds if 0.
 	Timeout time.Duration
 	// WatchSilence is how long a watch may hear nothing before it takes its
-	// connection for dead; 10 seconds if 0. A server is heard every 4 at most.
+	// connection for dead; 10 seconds if 0. A server sends something every
+	// 3 or 4 seconds, and about every 8 while its storage hangs.
 	WatchSilence time.Duration
 
 	// Producer, if set, is stamped on every put that has none, together with the
 	// topic's next sequence. The client then sends such puts of one topic one at a
 	// time. If it is behind the server, as after a restart, it goes on from the
-	// server's count.
+	// server's count; only a put that a later write in its own batch has replaced
+	// stays ErrStaleSequence. It keeps a counter for each topic that it writes.
 	Producer avroenv.Producer
 }
 

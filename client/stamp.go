@@ -15,7 +15,7 @@ import (
 // A stamper gives puts the client's producer and their sequences.
 //
 // It lets one call at a time write a topic. So sequences arrive in order, a
-// refused write leaves no gap, and a stale sequence can only mean that the count
+// refused call leaves no gap, and a stale sequence can only mean that the count
 // was lost, which makes it right to stamp the write again.
 type stamper struct {
 	producer avroenv.Producer

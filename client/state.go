@@ -50,10 +50,6 @@ func (c *Client) Apply(ctx context.Context, op statestore.Op) (statestore.Result
 }
 
 func (c *Client) apply(ctx context.Context, op statestore.Op) (statestore.Result, error) {
-	topic := op.Envelope.Topic
-	if !topic.IsValid() {
-		return statestore.Result{}, op.Envelope.Validate()
-	}
 	if op.Action == statestore.Put {
 		put, err := putCall(op)
 		if err != nil {
@@ -70,6 +66,7 @@ func (c *Client) apply(ctx context.Context, op statestore.Op) (statestore.Result
 
 // Validate answers as Apply would now, and changes nothing; see [statestore.Store.Validate].
 func (c *Client) Validate(ctx context.Context, op statestore.Op) (statestore.Result, error) {
+	op.Action = statestore.Put
 	post, err := putCall(op)
 	if err != nil {
 		return statestore.Result{}, err

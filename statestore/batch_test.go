@@ -121,6 +121,19 @@ func TestTransactions(t *testing.T) {
 		}
 		wantAbsent(t, w, topicpath.MustParse(a))
 		refused(1, statestore.ErrIDReused, withID("new", put(b)), move[1])
+		refused(1, statestore.ErrIDReused, put(b), move[1])
+		refused(1, statestore.ErrInvalidRequest, put(b), withID("d", deleteOp(c)))
+
+		// One id that is still remembered is enough.
+		both := []statestore.Op{withID("n", put(a)), withID("n", put(c))}
+		testkit.Must(w.Txn(t.Context(), both))
+		for i := range 64 {
+			apply(t, w, withID(fmt.Sprint(i), put(a)))
+		}
+		if retry := testkit.Must(w.Txn(t.Context(), both)); retry[0].Outcome != statestore.Duplicate {
+			t.Errorf("got %+v", retry)
+		}
+		apply(t, w, deleteOp(a))
 		wantRefused(t, w, checkOp(a, statestore.IfPresent()), statestore.ErrRevisionMismatch)
 	})
 }

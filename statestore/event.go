@@ -49,7 +49,8 @@ const (
 	// may be waiting. The watch keeps trying.
 	EventStale EventKind = "stale"
 	// EventCheckpoint brings a newer Cursor, at least once a second while the
-	// store changes, whether or not anything matches.
+	// store changes, whether or not anything matches. The first after an
+	// EventSynced comes as soon as each root entity is seen as of one instant.
 	EventCheckpoint EventKind = "checkpoint"
 	// EventHeartbeat comes when nothing else has for a few seconds.
 	EventHeartbeat EventKind = "heartbeat"

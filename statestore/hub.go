@@ -7,13 +7,19 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/topicpath"
 )
 
 const (
-	tailWait    = 500 * time.Millisecond
-	tailEntries = 128
+	tailWait = 500 * time.Millisecond
+	// logTimeout bounds a read of the log, so that a hanging storage shows as stale.
+	logTimeout = 4 * time.Second
+	// maxLogReads bounds the watches that read the log at once, and so their memory
+	// and their load on storage when many resume together.
+	maxLogReads = 4
 	// A subscriber whose queue weighs more than this is dropped, and catches up
 	// from the log when it is ready. A change weighs its body and changeWeight.
 	maxQueueWeight = 1 << 20
@@ -29,6 +35,7 @@ type hub struct {
 	engine storage.Engine
 	ctx    context.Context // ends with the store
 	tails  sync.WaitGroup
+	reads  *semaphore.Weighted
 
 	mu       sync.Mutex
 	feeds    []*feed // by partition; nil while nobody watches it
@@ -151,14 +158,7 @@ func (h *hub) wait() {
 
 func (h *hub) tail(partition int, f *feed, position int64) {
 	for {
-		entries, err := h.engine.Changes(h.ctx, partition, position, tailEntries, tailWait)
-		if err == nil && len(entries) == 0 {
-			// Silence could also be a log that was lost or went backwards.
-			entries, err = readLog(h.ctx, h.engine, partition, position, tailEntries)
-		}
-		if err == nil {
-			err = checkChain(entries, position)
-		}
+		entries, err := h.await(partition, position)
 		if !h.dispatch(partition, f, entries, err) {
 			return
 		}
@@ -168,13 +168,37 @@ func (h *hub) tail(partition int, f *feed, position int64) {
 	}
 }
 
+func (h *hub) await(partition int, position int64) ([]storage.LogEntry, error) {
+	ctx, cancel := context.WithTimeout(h.ctx, logTimeout)
+	defer cancel()
+	entries, err := h.engine.AwaitChanges(ctx, partition, position, tailWait)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(entries) == 0: // Silence could also be a log that was lost or went backwards.
+		return readLog(ctx, h.engine, partition, position)
+	}
+	return entries, checkChain(entries, position)
+}
+
+// read is readLog for a watch, in its turn.
+func (h *hub) read(ctx context.Context, partition int, position int64) ([]storage.LogEntry, error) {
+	if err := h.reads.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer h.reads.Release(1)
+	ctx, cancel := context.WithTimeout(ctx, logTimeout)
+	defer cancel()
+	return readLog(ctx, h.engine, partition, position)
+}
+
 // readLog returns entries that go on from a position, and none only if that is the head.
-func readLog(ctx context.Context, engine storage.Engine, partition int, position int64, limit int) ([]storage.LogEntry, error) {
+func readLog(ctx context.Context, engine storage.Engine, partition int, position int64) ([]storage.LogEntry, error) {
 	head, err := engine.Head(ctx, partition)
 	if err != nil || head == position {
 		return nil, err
 	}
-	entries, err := engine.Changes(ctx, partition, position, limit, 0)
+	entries, err := engine.Changes(ctx, partition, position, maxQueueWeight)
 	if err == nil && len(entries) == 0 {
 		err = errChainBroken
 	}

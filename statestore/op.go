@@ -12,7 +12,8 @@ import (
 // An Op is one write, with everything that can be asked of it.
 type Op struct {
 	Action Action
-	// Envelope is the value to put. For other actions only its Topic counts.
+	// Envelope is the value to put. For other actions only its Topic counts,
+	// and a MessageID is an error.
 	Envelope avroenv.Envelope
 	If       Condition
 
@@ -24,6 +25,21 @@ type Op struct {
 	Form schemareg.JSONForm
 	// Version is a version such as "1.2", or a major such as "1".
 	Version string
+}
+
+// Validate checks that the fields of op go together. The rest takes a store.
+func (op *Op) Validate() error {
+	switch env := &op.Envelope; {
+	case !env.Topic.IsValid():
+		return env.Validate()
+	case op.Action < Put || op.Action > Check:
+		return errcode.InvalidRequest.Errorf("unknown action %d", op.Action)
+	case op.Action != Put && env.MessageID != "":
+		return errcode.InvalidRequest.Errorf("only a put can have a message id; to retry a delete safely, make it conditional on the revision")
+	case op.JSON != nil && (len(env.Payload) > 0 || !env.DataRef.IsZero()):
+		return errcode.InvalidRequest.Errorf("give the value once: as JSON, as a payload, or behind a data_ref")
+	}
+	return nil
 }
 
 func (op *Op) isPinned() bool { return op.Envelope.Fingerprint.IsValid() || op.Version != "" }
@@ -77,7 +93,8 @@ func (c Condition) guard() (storage.Condition, error) {
 type Result struct {
 	Topic topicpath.Topic `json:"topic"`
 	// Revision is that of the change; of the first write, for a duplicate; and of
-	// the stored value, or 0, if nothing changed.
+	// the stored value, or 0, for a check. A delete that found no value, and a part
+	// of a duplicate transaction that has no id, get one as of which they held.
 	Revision int64 `json:"revision"`
 	// Fingerprint and Version are those of the value that was put.
 	Fingerprint fingerprint.Fingerprint `json:"fingerprint,omitzero"`

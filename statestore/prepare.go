@@ -10,7 +10,6 @@ import (
 
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/errcode"
-	"github.com/statestored/statestored/internal/jsontext"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/schemareg"
 )
@@ -20,13 +19,15 @@ type write struct {
 	registry *schemareg.Registry
 	op       storage.Op
 	result   Result // as far as it is known
+	// digests stand for a put's value. They take time, so they wait until needed.
+	digests func() ([2][8]byte, error)
 }
 
 // prepare is the one way to storage: envelope, registry, codec, then guards.
 func (s *Store) prepare(ctx context.Context, op Op) (w write, err error) {
 	topic := op.Envelope.Topic
-	if !topic.IsValid() {
-		return w, op.Envelope.Validate()
+	if err := op.Validate(); err != nil {
+		return w, err
 	}
 	w = write{registry: s.registry, op: storage.Op{Topic: topic}, result: Result{Topic: topic}}
 	if w.op.IfRevision, err = op.If.guard(); err != nil {
@@ -37,10 +38,8 @@ func (s *Store) prepare(ctx context.Context, op Op) (w write, err error) {
 		err = s.preparePut(ctx, op, &w)
 	case Delete:
 		w.op.Action = storage.Delete
-	case Check:
-		w.op.Action = storage.Check
 	default:
-		err = errcode.InvalidRequest.Errorf("unknown action %d", op.Action)
+		w.op.Action = storage.Check
 	}
 	return w, err
 }
@@ -76,8 +75,11 @@ func (s *Store) preparePut(ctx context.Context, op Op, w *write) error {
 	if env.Sequence > 0 {
 		w.op.Counter = &storage.Counter{Key: url.QueryEscape(env.Producer.ID), Value: env.Sequence}
 	}
+	w.digests = func() ([2][8]byte, error) { return digests(op, env, writer) }
 	if env.MessageID != "" {
-		w.op.Once, err = s.once(op, env, writer)
+		key := sha256.Sum256([]byte(env.MessageID))
+		w.op.Once = &storage.Once{Key: [16]byte(key[:]), Note: env.Fingerprint.Bytes(), Window: s.dedupWindow}
+		w.op.Once.Digests, err = w.digests()
 	}
 	return err
 }
@@ -88,11 +90,8 @@ func (s *Store) tooLarge(size int) error {
 
 // encode leaves env with a fingerprint and a valid payload, and returns its schema.
 func (s *Store) encode(ctx context.Context, op Op, env *avroenv.Envelope) (*schemareg.Schema, error) {
-	switch {
-	case op.JSON == nil && !env.Fingerprint.IsValid():
+	if op.JSON == nil && !env.Fingerprint.IsValid() {
 		return nil, env.Validate()
-	case op.JSON != nil && (len(env.Payload) > 0 || !env.DataRef.IsZero()):
-		return nil, errcode.InvalidRequest.Errorf("give the value once: as JSON, as a payload, or behind a data_ref")
 	}
 	writers, err := s.registry.Writers(ctx, env.Topic, env.Fingerprint, op.Version)
 	switch {
@@ -148,33 +147,4 @@ func blame(err error, writers []*schemareg.Schema) error {
 		return fmt.Errorf("%w (as %s; no earlier minor accepts it either)", err, writers[0])
 	}
 	return fmt.Errorf("%w (as %s)", err, writers[0])
-}
-
-// once gives a message two digests, of which a retry must match one. That of
-// its meaning survives another format or spelling. That of its JSON survives a
-// newer minor, which may encode the same text with other fields and defaults.
-func (s *Store) once(op Op, env avroenv.Envelope, writer *schemareg.Schema) (*storage.Once, error) {
-	key := sha256.Sum256([]byte(env.MessageID))
-	once := &storage.Once{Key: [16]byte(key[:]), Note: env.Fingerprint.Bytes(), Window: s.dedupWindow}
-	content := []byte(env.DataRef.ContentHash) // a retry may have uploaded it to another URL
-	if env.DataRef.IsZero() {
-		meaning, err := writer.Digest(env.Payload)
-		if err != nil {
-			return nil, err
-		}
-		content = meaning[:]
-	}
-	digest := func(major string, content []byte) [8]byte {
-		sum := sha256.Sum256(append([]byte(major+" "), content...))
-		return [8]byte(sum[:])
-	}
-	once.Digests = [2][8]byte{digest(writer.Name(), content), digest(writer.Name(), content)}
-	if value, err := jsontext.Parse(op.JSON); err == nil {
-		major := "" // the default one may change between attempts
-		if op.isPinned() {
-			major = writer.Name()
-		}
-		once.Digests[1] = digest(major, value.AppendSorted(nil))
-	}
-	return once, nil
 }

@@ -23,7 +23,9 @@ const snapshotPageEntries = 500
 // So a watch remembers a position for each page, rather than for each topic.
 type snapshot struct {
 	pages map[source][]snapshotPage // in order
-	reach []int64                   // for each of the query's partitions, its last page's position
+	// unconfirmed has, for each of the query's partitions, the pages' positions
+	// that the replay has not come by yet.
+	unconfirmed []map[int64]bool
 }
 
 type snapshotPage struct {
@@ -44,13 +46,27 @@ func (s *snapshot) holds(c *change) bool {
 	return i < len(pages) && c.logID <= pages[i].head
 }
 
-func (s *snapshot) passed(positions []int64) bool {
-	for i, position := range positions {
-		if position < s.reach[i] {
-			return false
+// reach returns how far a partition must be replayed. Like the next two, it
+// takes nil for no snapshot.
+func (s *snapshot) reach(i int) (position int64) {
+	if s != nil {
+		for head := range s.unconfirmed[i] {
+			position = max(position, head)
 		}
 	}
-	return true
+	return position
+}
+
+func (s *snapshot) confirm(i int, position int64) {
+	if s != nil {
+		delete(s.unconfirmed[i], position)
+	}
+}
+
+// isLost reports, after the replay, whether a page was read from a history that
+// storage has since lost.
+func (s *snapshot) isLost() bool {
+	return s != nil && slices.ContainsFunc(s.unconfirmed, func(heads map[int64]bool) bool { return len(heads) > 0 })
 }
 
 // sendSnapshot yields the current values and EventSynced. heads are from before it began.
@@ -66,13 +82,18 @@ func (w *watch) sendSnapshot(ctx context.Context, heads []int64) error {
 	if err != nil {
 		return err
 	}
-	s := &snapshot{pages: map[source][]snapshotPage{}, reach: slices.Clone(heads)}
+	s := &snapshot{pages: map[source][]snapshotPage{}, unconfirmed: make([]map[int64]bool, len(heads))}
+	for i := range heads {
+		s.unconfirmed[i] = map[int64]bool{}
+	}
 	scan := storage.Scan{Match: w.pattern, Limit: snapshotPageEntries, Records: true, MaxBytes: maxQueueWeight}
 	for _, src := range sources {
 		i, _ := slices.BinarySearch(w.partitions, src.partition)
 		if err := w.each(ctx, src, scan, func(page storage.ScanResult) error {
 			s.pages[src] = append(s.pages[src], snapshotPage{cmp.Or(page.Resume, storage.AfterAll), page.Head})
-			s.reach[i] = max(s.reach[i], page.Head)
+			if page.Head != heads[i] {
+				s.unconfirmed[i][page.Head] = true
+			}
 			return w.sendPage(ctx, page)
 		}); err != nil {
 			return err

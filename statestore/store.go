@@ -15,6 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/schemareg"
@@ -89,7 +91,7 @@ func New(ctx context.Context, engine storage.Engine, opts Options) (*Store, erro
 		s.partitions = append(s.partitions, newPartition(engine, i))
 	}
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
-	s.hub = &hub{engine: engine, ctx: ctx, feeds: make([]*feed, len(s.partitions))}
+	s.hub = &hub{engine: engine, ctx: ctx, reads: semaphore.NewWeighted(maxLogReads), feeds: make([]*feed, len(s.partitions))}
 	s.repeat(ctx, "following the registry", s.registry.Refresh)
 	s.repeat(ctx, "removing expired values", s.sweep)
 	s.closeOnce = sync.OnceValue(func() error {

@@ -26,7 +26,8 @@ func (e *TxnError) Unwrap() error { return e.Err }
 // Txn applies all of the operations at one instant, or none. They must be on
 // different topics of one root entity.
 //
-// A transaction with message ids is a Duplicate, whole, if all of them are.
+// A message id on any of its puts stands for all of it: a retry is a Duplicate,
+// whole, and another transaction with that id is ErrIDReused.
 func (s *Store) Txn(ctx context.Context, ops []Op) ([]Result, error) {
 	if len(ops) == 0 {
 		return nil, errcode.InvalidRequest.Errorf("a transaction needs at least one operation")
@@ -47,6 +48,11 @@ func (s *Store) Txn(ctx context.Context, ops []Op) ([]Result, error) {
 	}
 	if err := checkBatchSize(len(ops), MaxTxnOps, size); err != nil { // defaults may have made the values larger
 		return nil, err
+	}
+	if len(txn) > 1 && slices.ContainsFunc(txn, func(op storage.Op) bool { return op.Once != nil }) {
+		if err := digestTogether(writes); err != nil {
+			return nil, err
+		}
 	}
 	verdicts, err := s.partitionOf(txn[0].Topic).commit(ctx, txn)
 	if err != nil {
@@ -69,14 +75,17 @@ func checkTopicIn(earlier storage.Txn, op storage.Op) error {
 
 func finishTxn(ctx context.Context, writes []write, verdicts []storage.Result) ([]Result, error) {
 	duplicate := slices.IndexFunc(verdicts, func(r storage.Result) bool { return r.Verdict == storage.Duplicate })
+	if reused := slices.IndexFunc(verdicts, func(r storage.Result) bool { return r.Verdict == storage.KeyReused }); reused >= 0 {
+		_, err := writes[reused].finish(ctx, verdicts[reused]) // before any condition, as for one write
+		return nil, &TxnError{reused, err}
+	}
 	results := make([]Result, len(writes))
 	for i := range writes {
 		r := verdicts[i]
-		if duplicate >= 0 && r.Verdict != storage.Duplicate && r.Verdict != storage.KeyReused {
-			if writes[i].op.Once != nil {
-				return nil, &TxnError{duplicate, errcode.IDReused.Errorf("its message id was applied before, but that of ops[%d] was not; a new transaction needs new ids", i)}
-			}
-			r = storage.Result{Verdict: storage.Duplicate} // its first revision is not known
+		if duplicate >= 0 && r.Verdict != storage.Duplicate {
+			results[i] = writes[i].result
+			results[i].Outcome, results[i].Revision = Duplicate, verdicts[duplicate].Revision
+			continue
 		}
 		var err error
 		if results[i], err = writes[i].finish(ctx, r); err != nil {

@@ -16,7 +16,6 @@ import (
 const (
 	checkpointInterval = 800 * time.Millisecond
 	heartbeatInterval  = 3 * time.Second
-	catchUpEntries     = 64
 )
 
 var (
@@ -61,7 +60,7 @@ type watch struct {
 
 	dirty          bool // the caller holds something that a new snapshot must reset
 	synced, stale  bool
-	cursor         Cursor // the last one yielded
+	cursor         Cursor // of the last checkpoint
 	lastEvent      time.Time
 	lastCheckpoint time.Time
 }
@@ -101,6 +100,8 @@ func (w *watch) run(ctx context.Context) error {
 func (w *watch) follow(ctx context.Context) error {
 	heads := make([]int64, len(w.partitions))
 	if err := inParallel(ctx, len(heads), func(ctx context.Context, i int) (err error) {
+		ctx, cancel := context.WithTimeout(ctx, logTimeout)
+		defer cancel()
 		heads[i], err = w.engine.Head(ctx, w.partitions[i])
 		return err
 	}); err != nil {
@@ -118,10 +119,14 @@ func (w *watch) follow(ctx context.Context) error {
 		if w.positions[i] > head {
 			return errChainBroken
 		}
-		if err := w.catchUp(ctx, i, max(head, start[i])); err != nil {
+		if err := w.catchUp(ctx, i, max(head, start[i], w.snapshot.reach(i))); err != nil {
 			return err
 		}
 	}
+	if w.snapshot.isLost() {
+		return errChainBroken
+	}
+	w.snapshot = nil
 	if err := w.markSynced(); err != nil {
 		return err
 	}
@@ -132,30 +137,30 @@ func (w *watch) markSynced() error {
 	if w.synced {
 		return nil
 	}
-	w.synced, w.stale, w.dirty, w.cursor = true, false, true, newCursor(w.pattern, w.positions)
-	return w.emit(Event{Kind: EventSynced, Cursor: w.cursor})
+	// No checkpoint has been given since, so the next is due at once.
+	w.synced, w.stale, w.dirty, w.cursor, w.lastCheckpoint = true, false, true, "", time.Time{}
+	return w.emit(Event{Kind: EventSynced, Cursor: newCursor(w.pattern, w.positions)})
 }
 
 // catchUp reads one partition's log up to a target.
 func (w *watch) catchUp(ctx context.Context, i int, target int64) error {
 	for w.positions[i] < target {
-		entries, err := readLog(ctx, w.engine, w.partitions[i], w.positions[i], catchUpEntries)
+		entries, err := w.store.hub.read(ctx, w.partitions[i], w.positions[i])
 		if err != nil {
 			return err
 		}
-		if len(entries) == 0 { // the hub is ahead of storage, which has gone backwards
+		if len(entries) == 0 { // the target is ahead of storage, which has gone backwards
 			return errChainBroken
 		}
-		// Only what fits in a queue is kept while the caller takes its time.
-		d, weight := delivery{positions: slices.Clone(w.positions)}, 0
-		for k := 0; k < len(entries) && weight <= maxQueueWeight; k++ {
-			for _, c := range entries[k].Changes {
+		d := delivery{positions: slices.Clone(w.positions)}
+		for _, entry := range entries {
+			for _, c := range entry.Changes {
 				if w.pattern.Match(c.Topic) {
-					d.changes = append(d.changes, &change{Change: c, partition: w.partitions[i], logID: entries[k].ID})
-					weight += d.changes[len(d.changes)-1].weight()
+					d.changes = append(d.changes, &change{Change: c, partition: w.partitions[i], logID: entry.ID})
 				}
 			}
-			d.positions[i] = entries[k].ID
+			d.positions[i] = entry.ID
+			w.snapshot.confirm(i, entry.ID)
 		}
 		if err := w.deliver(ctx, d); err != nil {
 			return err
@@ -230,15 +235,11 @@ func (s *Store) eventOf(ctx context.Context, c *change) (*Event, error) {
 }
 
 // pulse yields a checkpoint or a heartbeat, if one is due. A checkpoint promises
-// that nothing yielded so far comes again after it, so none is given within a
-// snapshot's reach, and one is as soon as that is passed.
+// that nothing yielded so far comes again after it, so none is given until the
+// replay has passed the snapshot's last page.
 func (w *watch) pulse() error {
-	passed := w.synced && w.snapshot != nil && w.snapshot.passed(w.positions)
-	if passed {
-		w.snapshot = nil
-	}
-	if w.synced && w.snapshot == nil && (passed || time.Since(w.lastCheckpoint) >= checkpointInterval) {
-		if cursor := newCursor(w.pattern, w.positions); passed || cursor != w.cursor {
+	if w.synced && w.snapshot == nil && time.Since(w.lastCheckpoint) >= checkpointInterval {
+		if cursor := newCursor(w.pattern, w.positions); cursor != w.cursor {
 			w.cursor, w.lastCheckpoint = cursor, time.Now()
 			return w.emit(Event{Kind: EventCheckpoint, Cursor: cursor})
 		}

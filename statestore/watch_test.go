@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/statestored/statestored/internal/testkit"
 	"github.com/statestored/statestored/internal/teststore"
 	"github.com/statestored/statestored/statestore"
@@ -243,8 +241,7 @@ func TestExpiryIsToldOnceHoweverManyServersSweep(t *testing.T) {
 
 func TestAWatchOutlastsRedis(t *testing.T) {
 	server := testkit.StartRedis(t)
-	admin := redis.NewClient(&redis.Options{Addr: server.Addr})
-	t.Cleanup(func() { testkit.Check(t, admin.Close()) })
+	admin := server.Client(t)
 	store := teststore.At(t, server.URL()).Open(statestore.Options{})
 	teststore.Register(t, store.Registry(), pump10)
 	watches := []watcher{startWatch(t, store, ">", ""), startWatch(t, teststore.Connect(t, teststore.Serve(t, store)), ">", "")}
@@ -276,4 +273,28 @@ func TestAWatchOutlastsRedis(t *testing.T) {
 		t.Errorf("the revision %d came after %d", again.Revision, lost.Revision)
 	}
 	all("put Site.2.Pump")
+}
+
+func TestASnapshotOfALostHistoryIsReset(t *testing.T) {
+	server := testkit.StartRedis(t)
+	store := teststore.At(t, server.URL()).Open(statestore.Options{})
+	topics := make([]string, 501)
+	for i := range topics {
+		topics[i] = fmt.Sprintf("A.%03d.B", i)
+	}
+	fill(t, store, topics)
+	testkit.Check(t, server.Client(t).Save(t.Context()).Err())
+
+	watch := startWatch(t, store, ">", "")
+	watch.want("put A.000.B")
+	apply(t, store, jsonOp("A.lost.B", "{}")) // the second page has it
+	for _, topic := range topics[1:] {
+		watch.want("put " + topic)
+	}
+	watch.want("put A.lost.B", "synced")
+	server.Kill()
+	server.Restart(t)
+	testkit.Eventually(t, "the store is back", func() bool { return store.Ping(t.Context()) == nil })
+	apply(t, store, jsonOp("A.000.B", "{}")) // the log goes on, from before that page
+	watch.want("put A.000.B", "reset")
 }

@@ -72,14 +72,11 @@ func (w *write) finish(ctx context.Context, r storage.Result) (Result, error) {
 		}
 		return result, nil
 	case storage.Duplicate:
-		result.Outcome = Duplicate
-		if op.Once != nil { // the first attempt may have been written in another minor
-			first, err := w.registry.Schema(ctx, fingerprint.FromBytes(r.Note))
-			if err != nil {
-				return Result{}, err
-			}
-			result.Fingerprint, result.Version = first.Fingerprint(), first.Version()
+		first, err := w.registry.Schema(ctx, fingerprint.FromBytes(r.Note)) // which may be another minor than now
+		if err != nil {
+			return Result{}, err
 		}
+		result.Outcome, result.Fingerprint, result.Version = Duplicate, first.Fingerprint(), first.Version()
 		return result, nil
 	case storage.KeyReused:
 		return Result{}, errcode.IDReused.Errorf("this message id already wrote another value to %s, at revision %d; a new value needs a new id", op.Topic, r.Revision)

@@ -61,16 +61,19 @@ func (m *Mirror[T]) Close() {
 	<-m.done
 }
 
-// follow shows readers only whole steps: a snapshot once it is synced, and a run
-// of changes, such as a transaction's, once it has ended.
+// follow shows readers only whole steps, so never half a transaction: a snapshot
+// at its first checkpoint, what was missed while stale once it is synced, and
+// otherwise each run of changes once it has ended.
 func (m *Mirror[T]) follow(events iter.Seq2[Event[T], error]) {
 	defer close(m.done)
 	snapshot := map[topicpath.Topic]*mirrored[T]{} // nil while none is under way
 	var run []Event[T]
+	stale := false
 	for e, err := range events {
 		if e.Err != nil && m.opts.OnError != nil {
 			m.opts.OnError(e.Entry.Envelope.Topic, e.Err)
 		}
+		stale = e.Kind == statestore.EventStale || stale && e.Kind != statestore.EventSynced
 		switch isChange := e.Kind == statestore.EventPut || e.Kind == statestore.EventDelete; {
 		case err != nil:
 			m.update(func() { m.stale, m.ended = err, true })
@@ -81,9 +84,9 @@ func (m *Mirror[T]) follow(events iter.Seq2[Event[T], error]) {
 			m.update(func() { m.stale = e.Cause })
 		case isChange && snapshot != nil:
 			applyTo(snapshot, &e)
-		case isChange && e.More:
+		case isChange && (e.More || stale):
 			run = append(run, e)
-		case isChange || e.Kind == statestore.EventSynced || e.Kind == statestore.EventCheckpoint:
+		case isChange || e.Kind == statestore.EventSynced && snapshot == nil || e.Kind == statestore.EventCheckpoint:
 			m.update(func() { m.commit(snapshot, append(run, e)) })
 			snapshot, run = nil, nil
 		}
@@ -101,8 +104,8 @@ func applyTo[T any](values map[topicpath.Topic]*mirrored[T], e *Event[T]) {
 func (m *Mirror[T]) commit(snapshot map[topicpath.Topic]*mirrored[T], events []Event[T]) {
 	if snapshot != nil {
 		m.values = snapshot
-		clear(m.deleted)
 	}
+	m.stale = nil
 	for i := range events {
 		switch e := &events[i]; e.Kind {
 		case statestore.EventPut:
@@ -111,7 +114,7 @@ func (m *Mirror[T]) commit(snapshot map[topicpath.Topic]*mirrored[T], events []E
 			applyTo(m.values, e)
 			m.deleted[e.Entry.Envelope.Topic] = e.Entry.Revision
 		case statestore.EventSynced:
-			m.cursor, m.stale = e.Cursor, nil
+			m.cursor = e.Cursor
 		case statestore.EventCheckpoint:
 			m.cursor = e.Cursor
 			clear(m.deleted)
@@ -154,7 +157,7 @@ func (m *Mirror[T]) outside(topic topicpath.Topic) error {
 	return errcode.InvalidRequest.Errorf("%s is outside this mirror's pattern, %s", topic, m.opts.Match)
 }
 
-// All yields the values as of one instant, in order of topic, each with the
+// All yields the values that the mirror holds at one instant, in order of topic, each with the
 // error that Get would give. Before the mirror was first synced it yields only
 // [ErrNotSynced].
 func (m *Mirror[T]) All() iter.Seq2[Entry[T], error] {
@@ -191,6 +194,9 @@ func (m *Mirror[T]) WaitFor(ctx context.Context, write statestore.Result) error 
 	topic := write.Topic
 	if !m.covers(topic) {
 		return m.outside(topic)
+	}
+	if write.Revision == 0 {
+		return errcode.InvalidRequest.Errorf("the result has no revision to wait for")
 	}
 	return m.wait(ctx, func() bool {
 		v := m.values[topic]

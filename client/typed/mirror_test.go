@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"sync/atomic"
 	"testing"
 
@@ -68,7 +69,8 @@ func TestMirror(t *testing.T) {
 			testkit.Check(t, m.WaitFor(ctx, testkit.Must(pumps.Put(ctx, site(2), pump10{i}))))
 			equal(t, contents(m), fmt.Sprint(" 1=? 2=", i))
 		}
-		testkit.Check(t, m.WaitFor(ctx, remove(t, w, site(1))))
+		remove(t, w, site(1))
+		testkit.Check(t, m.WaitFor(ctx, remove(t, w, site(1)))) // a retry, which finds nothing
 		_, err = m.Get(site(1))
 		testkit.WantError(t, err, statestore.ErrTopicNotFound)
 		_, err = m.Get(topicpath.MustParse("Hall.1.Pump"))
@@ -122,6 +124,49 @@ func TestAMirrorShowsTransactionsWhole(t *testing.T) {
 			equal(t, entry.Value.RPM, i)
 		}
 	}
+}
+
+// A script is a backend whose watch yields what the test sends.
+type script struct {
+	*statestore.Store
+	events chan statestore.Event
+}
+
+func (s script) Watch(ctx context.Context, _ statestore.WatchOptions) iter.Seq2[statestore.Event, error] {
+	return func(yield func(statestore.Event, error) bool) {
+		for {
+			select {
+			case e := <-s.events:
+				if !yield(e, nil) {
+					return
+				}
+			case <-ctx.Done():
+				yield(statestore.Event{}, ctx.Err())
+				return
+			}
+		}
+	}
+}
+
+func TestAMirrorShowsOnlyWholeSteps(t *testing.T) {
+	s := script{statestoretest.New(t, teststore.Pump10).Store, make(chan statestore.Event)}
+	pumps, m := mirror(t, s, typed.MirrorOptions{})
+	put := func(n, rpm int, more bool) statestore.Event {
+		env := testkit.Must(pumps.Encode(t.Context(), avroenv.Envelope{Topic: site(n)}, pump10{rpm}))
+		return statestore.Event{Kind: statestore.EventPut, Entry: statestore.Entry{Envelope: env}, More: more}
+	}
+	step := func(want string, events ...statestore.Event) {
+		t.Helper()
+		for _, e := range append(events, statestore.Event{Kind: statestore.EventHeartbeat}) {
+			s.events <- e
+		}
+		equal(t, contents(m), want)
+	}
+	synced := statestore.Event{Kind: statestore.EventSynced}
+	step(" =?", put(1, 1, false), put(2, 2, false), synced) // pages of different instants
+	step(" 1=2 2=2", put(1, 2, false), statestore.Event{Kind: statestore.EventCheckpoint})
+	step(" 1=2 2=2", put(1, 3, true), statestore.Event{Kind: statestore.EventStale, Cause: statestore.ErrUnavailable}, put(9, 9, false))
+	step(" 1=3 2=3 9=9", put(2, 3, false), synced)
 }
 
 // A schemaOutage is a backend that cannot give schemas for a while.

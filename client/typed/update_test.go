@@ -60,8 +60,8 @@ func TestUpdateErasesNothing(t *testing.T) {
 		testkit.WantError(t, err, refusal)
 
 		env := avroenv.Envelope{Topic: pump, TTL: time.Hour, Attributes: map[string]string{"k": "v"}, MessageID: "m"}
-		testkit.Must(newer.PutEnvelope(ctx, env, pump11{Site: "here"})) // the default, which nothing is needed to keep
-		testkit.Must(older.Update(ctx, pump, increment))
+		testkit.Must(newer.PutEnvelope(ctx, env, pump11{Site: "here"}))                    // the default, which nothing is needed to keep
+		equal(t, testkit.Must(older.Update(ctx, pump, increment)).Version.String(), "1.1") // or a later default would change it
 		testkit.Must(newer.Update(ctx, pump, func(p *pump11, exists bool) error {
 			equal(t, exists, true)
 			p.Site += " and there"
@@ -92,6 +92,8 @@ func TestDataRef(t *testing.T) {
 		equal(t, testkit.Must(fetching.Get(ctx, pump)).Value, pump10{7})
 		_, err := pumps.Get(ctx, pump)
 		testkit.WantError(t, err, statestore.ErrUnsupportedFormat, "WithFetcher")
+		_, err = pumps.Update(ctx, pump, increment)
+		testkit.WantError(t, err, statestore.ErrUnsupportedFormat)
 
 		blobs["mem://1"] = []byte{16}
 		_, err = fetching.Get(ctx, pump)

@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/statestored/statestored/internal/testkit"
 	"github.com/statestored/statestored/internal/teststore"
 	"github.com/statestored/statestored/statestore"
@@ -22,8 +20,7 @@ import (
 func TestFiveThousandWatchers(t *testing.T) {
 	const watchers, poolSize = 5000, 8
 	storage := testkit.StartRedis(t)
-	admin := redis.NewClient(&redis.Options{Addr: storage.Addr})
-	t.Cleanup(func() { testkit.Check(t, admin.Close()) })
+	admin := storage.Client(t)
 	s := serve(t, fmt.Sprint(storage.URL(), "?pool_size=", poolSize), "--schemas", "schemas/examples")
 	c := teststore.Connect(t, s.url)
 

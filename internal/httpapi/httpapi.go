@@ -30,6 +30,7 @@ type route struct {
 	method, path string
 	handle       func(*request) error
 	params       []string // the query parameters that it takes
+	many         bool     // it writes many topics, so a header cannot guard it
 	writes       bool     // it takes values, so an unknown schema is a fault of the body
 }
 
@@ -50,11 +51,11 @@ func (a *api) routes() []route {
 		{method: http.MethodGet, path: state, handle: a.get, params: []string{"format", "as"}},
 		{method: http.MethodDelete, path: state, handle: a.delete},
 		{method: http.MethodGet, path: "/v1/state", handle: a.list, params: []string{"match", "under", "limit", "cursor", "values", "as", "format"}},
-		{method: http.MethodDelete, path: "/v1/state", handle: a.deleteAll, params: []string{"match", "under", "dry_run"}},
+		{method: http.MethodDelete, path: "/v1/state", handle: a.deleteAll, params: []string{"match", "under", "dry_run"}, many: true},
 		{method: http.MethodPost, path: "/v1/validate/*", handle: a.validate, params: []string{"format", "version", "ttl"}, writes: true},
 		{method: http.MethodPost, path: "/v1/batch/get", handle: a.batchGet, params: []string{"format", "as"}},
-		{method: http.MethodPost, path: "/v1/batch/put", handle: a.batchPut, params: []string{"format"}, writes: true},
-		{method: http.MethodPost, path: "/v1/txn", handle: a.txn, params: []string{"format"}, writes: true},
+		{method: http.MethodPost, path: "/v1/batch/put", handle: a.batchPut, params: []string{"format"}, many: true, writes: true},
+		{method: http.MethodPost, path: "/v1/txn", handle: a.txn, params: []string{"format"}, many: true, writes: true},
 		{method: http.MethodGet, path: "/v1/watch", handle: a.watch, params: []string{"match", "under", "cursor", "as", "format"}},
 		{method: http.MethodGet, path: "/v1/tree", handle: a.tree, params: []string{"under", "limit", "cursor"}},
 	}
@@ -125,6 +126,11 @@ func run(rt route, r *request) (err error) {
 	}()
 	if err := r.parseQuery(rt.params); err != nil {
 		return err
+	}
+	for _, guard := range []string{"Idempotency-Key", "If-Match", "If-None-Match"} {
+		if rt.many && r.Header[guard] != nil {
+			return errcode.InvalidRequest.Errorf("%s guards one topic, so it cannot guard this request; a batch's or transaction's elements take message_id and if_revision", guard)
+		}
 	}
 	return rt.handle(r)
 }

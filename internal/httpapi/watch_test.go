@@ -53,6 +53,7 @@ func TestServerSentEvents(t *testing.T) {
 	stream := s.watch("under=Site.1", "Accept: text/event-stream")
 	stream.want(put())
 	start := stream.want(synced)
+	s.equal(stream.want(`id: (\S+)`), start)
 
 	deleted := `event: delete\ndata: {"topic":"Site.1.Pump","revision":` + strings.Trim(s.do(204, "DELETE "+pump, "").header.Get("ETag"), `"`) + `,"reason":"deleted"}`
 	stream.want(deleted)
@@ -106,6 +107,9 @@ func TestBatchesInJSON(t *testing.T) {
 	s.refused(400, "invalid_request", `ops[0]: op must be`, "POST /v1/txn", `{"ops":[{"op":"remove","topic":"Site.1.Pump"}]}`)
 	s.refused(400, "invalid_request", "only topic and if_revision", "POST /v1/txn", `{"ops":[{"op":"delete","topic":"Site.1.Pump","revision":1}]}`)
 	s.refused(400, "invalid_request", `{"entries": […]}`, "POST /v1/batch/put", `[]`)
+	s.refused(400, "invalid_request", "guards one topic", "POST /v1/txn", move, "Idempotency-Key: k")
+	s.refused(400, "invalid_request", "guards one topic", "DELETE /v1/state?match=>", "", `If-Match: "5"`)
+	s.refused(400, "invalid_request", "only a put", "DELETE "+pump, "", "Idempotency-Key: k")
 	s.refused(413, "too_large", "1000", "POST /v1/batch/get", `{"topics":[`+strings.Repeat("1,", 1000)+`1]}`)
 
 	s.equal(s.do(200, "POST /v1/validate/Site.2.Pump", `{"rpm":1}`).text("outcome"), "valid")

@@ -125,7 +125,7 @@ func decodeEntry(text []byte) (statestore.Op, error) {
 }
 
 func (a *api) delete(r *request) (err error) {
-	op := statestore.Op{Action: statestore.Delete}
+	op := statestore.Op{Action: statestore.Delete, Envelope: avroenv.Envelope{MessageID: r.Header.Get("Idempotency-Key")}}
 	if op.Envelope.Topic, err = r.topic(); err != nil {
 		return err
 	}

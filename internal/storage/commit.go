@@ -102,7 +102,8 @@ type Result struct {
 	// Existed says that the topic held a value before.
 	Existed bool
 	// Revision is that of the change, if one was made; of the first write, for
-	// Duplicate and KeyReused; and otherwise of the stored value, or 0.
+	// Duplicate and KeyReused; the partition's latest, for a Delete that was
+	// applied to no value; and otherwise of the stored value, or 0.
 	Revision int64
 	// Label is the stored value's, for LabelMismatch.
 	Label string
@@ -111,6 +112,9 @@ type Result struct {
 	// HighWater is the counter before, or 0, if the Op came as far as that guard.
 	HighWater int64
 }
+
+// MaxChanges is how many log entries one read returns.
+const MaxChanges = 128
 
 // A LogEntry is the changes of one commit, in order. Its ID is the revision of
 // the last. Entries form a chain, so a reader notices any that it has missed.

@@ -39,9 +39,12 @@ type Engine interface {
 
 	// Head returns the ID of the last log entry, or before the first, its Prev.
 	Head(ctx context.Context, partition int) (int64, error)
-	// Changes returns up to limit retained log entries with IDs above after,
-	// oldest first. If there are none, it waits up to wait, at most a second, for one.
-	Changes(ctx context.Context, partition int, after int64, limit int, wait time.Duration) ([]LogEntry, error)
+	// Changes returns up to MaxChanges retained log entries with IDs above after,
+	// oldest first. It ends with the one that brings their size to maxBytes.
+	Changes(ctx context.Context, partition int, after int64, maxBytes int) ([]LogEntry, error)
+	// AwaitChanges is Changes for the one reader that tails a partition. It waits
+	// up to wait, at most a second, for an entry, and is bounded only by the log's size.
+	AwaitChanges(ctx context.Context, partition int, after int64, wait time.Duration) ([]LogEntry, error)
 
 	// Sweep frees once-only keys whose windows have passed, and returns up to
 	// limit topics whose values have expired; a Commit that touches them removes

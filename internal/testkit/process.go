@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 )
 
 // Eventually waits for something that another process or goroutine brings about.
@@ -74,6 +76,13 @@ func StartRedis(t testing.TB, config ...string) *Redis {
 
 // URL returns the server's redis:// URL.
 func (r *Redis) URL() string { return "redis://" + r.Addr }
+
+// Client returns a connection of the test's own.
+func (r *Redis) Client(t testing.TB) *redis.Client {
+	client := redis.NewClient(&redis.Options{Addr: r.Addr})
+	t.Cleanup(func() { Check(t, client.Close()) })
+	return client
+}
 
 // Restart starts the server after Kill. It goes by the server's own log, so it
 // cannot mistake another that took the port for it.

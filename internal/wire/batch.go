@@ -92,8 +92,8 @@ func EnvelopeOf(op statestore.Op) ([]byte, error) {
 	if op.JSON != nil && !op.Envelope.Fingerprint.IsValid() {
 		op.Envelope.Fingerprint = noFingerprint
 	}
-	if op.JSON != nil && (len(op.Envelope.Payload) > 0 || !op.Envelope.DataRef.IsZero()) {
-		return nil, errcode.InvalidRequest.Errorf("give the value once: as JSON, as a payload, or behind a data_ref")
+	if err := op.Validate(); err != nil {
+		return nil, err
 	}
 	return op.Envelope.MarshalBinary()
 }
@@ -108,13 +108,11 @@ const (
 // EncodeOp returns one element for AppendOps.
 func EncodeOp(op statestore.Op) ([]byte, error) {
 	dst := codec.AppendLong(nil, int64(op.Action))
-	switch {
-	case !op.Envelope.Topic.IsValid():
-		return nil, op.Envelope.Validate()
-	case op.Action == statestore.Delete, op.Action == statestore.Check:
-		dst = codec.AppendBytes(dst, op.Envelope.Topic.String())
+	switch err := op.Validate(); {
+	case err != nil:
+		return nil, err
 	case op.Action != statestore.Put:
-		return nil, errcode.InvalidRequest.Errorf("unknown action %d", op.Action)
+		dst = codec.AppendBytes(dst, op.Envelope.Topic.String())
 	default:
 		envelope, err := EnvelopeOf(op)
 		if err != nil {

@@ -52,14 +52,22 @@ func (c *commit) run(txn storage.Txn) []storage.Result {
 		switch op := &txn[i]; {
 		case op.Action == storage.Put:
 			c.store(op, stored[i])
-		case op.Action == storage.Delete && stored[i].Revision != 0:
-			c.remove(op.Topic, stored[i], storage.Deleted)
-		default:
+		case op.Action == storage.Check:
 			continue
+		case stored[i].Revision != 0:
+			c.remove(op.Topic, stored[i], storage.Deleted)
 		}
-		results[i].Revision = c.revision
+		results[i].Revision = c.latest()
 	}
 	return results
+}
+
+// latest returns the revision of the partition's last change.
+func (c *commit) latest() int64 {
+	if len(c.entry) > intSize {
+		return c.revision
+	}
+	return intOf(c.entry)
 }
 
 // load returns a topic's record, after removing it if it has expired.

@@ -67,25 +67,30 @@ func (e *engine) Head(_ context.Context, i int) (head int64, err error) {
 	return head, err
 }
 
-func (e *engine) Changes(ctx context.Context, i int, after int64, limit int, wait time.Duration) (entries []storage.LogEntry, err error) {
-	committed := e.committed[i].next()
+func (e *engine) Changes(_ context.Context, i int, after int64, maxBytes int) (entries []storage.LogEntry, err error) {
 	err = e.view(i, func(p *partition) error {
-		c := p.bucket(changeLog).Cursor()
-		for id, data := c.Seek(intKey(after + 1)); id != nil && len(entries) < limit; id, data = c.Next() {
+		c, size := p.bucket(changeLog).Cursor(), 0
+		for id, data := c.Seek(intKey(after + 1)); id != nil && len(entries) < storage.MaxChanges && size < maxBytes; id, data = c.Next() {
 			entry, err := parseEntry(intOf(id), data)
 			if err != nil {
 				return err
 			}
-			entries = append(entries, entry)
+			entries, size = append(entries, entry), size+len(data)
 		}
 		return nil
 	})
-	if err != nil || entries != nil || wait <= 0 {
+	return entries, err
+}
+
+func (e *engine) AwaitChanges(ctx context.Context, i int, after int64, wait time.Duration) ([]storage.LogEntry, error) {
+	const maxBytes = 4 << 20
+	committed := e.committed[i].next()
+	if entries, err := e.Changes(ctx, i, after, maxBytes); err != nil || entries != nil {
 		return entries, err
 	}
 	select {
 	case <-committed:
-		return e.Changes(ctx, i, after, limit, 0)
+		return e.Changes(ctx, i, after, maxBytes)
 	case <-time.After(wait):
 		return nil, nil
 	case <-ctx.Done():

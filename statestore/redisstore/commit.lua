@@ -173,9 +173,9 @@ for i, op in ipairs(ops) do
       if op.action == 'p' then
         put(op, slot)
         results[3 * k - 1] = revision
-      elseif op.action == 'd' and slot.revision > 0 then
-        remove(slot, 'd')
-        results[3 * k - 1] = revision
+      elseif op.action == 'd' then
+        if slot.revision > 0 then remove(slot, 'd') end
+        results[3 * k - 1] = #entry > 2 and revision or tonumber(state[1])
       end
     end
     first, passed = i + 1, true

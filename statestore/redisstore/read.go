@@ -102,28 +102,34 @@ func (e *engine) Head(ctx context.Context, partition int) (int64, error) {
 	return parseInt(head)
 }
 
-func (e *engine) Changes(ctx context.Context, partition int, after int64, limit int, wait time.Duration) ([]storage.LogEntry, error) {
-	client, args := e.client, []any{"xread", "count", limit}
-	if wait > 0 {
-		client, args = e.tailer, append(args, "block", max(wait.Milliseconds(), 1))
+func (e *engine) Changes(ctx context.Context, partition int, after int64, maxBytes int) ([]storage.LogEntry, error) {
+	cmd, err := changesScript.run(ctx, e.client, []string{e.partitions[partition].log}, []any{after, storage.MaxChanges, maxBytes})
+	if err != nil {
+		return nil, err
 	}
+	return parseEntries(list(cmd.Val()))
+}
+
+func (e *engine) AwaitChanges(ctx context.Context, partition int, after int64, wait time.Duration) ([]storage.LogEntry, error) {
 	// XRead would put an entry's fields in a map, and lose their order.
-	reply, err := client.Do(ctx, append(args, "streams", e.partitions[partition].log, strconv.FormatInt(after, 10)+"-0")...).Slice()
+	reply, err := e.tailer.Do(ctx, "xread", "count", storage.MaxChanges, "block", max(wait.Milliseconds(), 1),
+		"streams", e.partitions[partition].log, strconv.FormatInt(after, 10)+"-0").Slice()
 	if errors.Is(err, redis.Nil) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, readError(err)
 	}
-	var entries []storage.LogEntry
-	for _, message := range list(list(reply[0])[1]) {
-		entry, err := parseEntry(text(list(message)[0]), list(list(message)[1]))
-		if err != nil {
-			return nil, err
-		}
-		entries = append(entries, entry)
+	return parseEntries(list(list(reply[0])[1]))
+}
+
+func parseEntries(messages []any) (entries []storage.LogEntry, err error) {
+	entries = make([]storage.LogEntry, len(messages))
+	for i := 0; i < len(messages) && err == nil; i++ {
+		message := list(messages[i])
+		entries[i], err = parseEntry(text(message[0]), list(message[1]))
 	}
-	return entries, nil
+	return entries, err
 }
 
 func parseEntry(id string, fields []any) (entry storage.LogEntry, err error) {

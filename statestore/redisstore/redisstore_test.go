@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/alicebob/miniredis/v2"
-	"github.com/redis/go-redis/v9"
 
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/storage"
@@ -38,12 +37,6 @@ func TestEngineOnMiniredis(t *testing.T) {
 func TestEngineOnRedis(t *testing.T) {
 	testkit.Program(t, "redis-server")
 	storagetest.Run(t, func(t *testing.T) storagetest.Opener { return opener(t, testkit.StartRedis(t).URL()) })
-}
-
-func admin(t *testing.T, addr string) *redis.Client {
-	client := redis.NewClient(&redis.Options{Addr: addr})
-	t.Cleanup(func() { testkit.Check(t, client.Close()) })
-	return client
 }
 
 func open(t *testing.T, url string, opts Options) *statestore.Store {
@@ -108,7 +101,7 @@ func TestPrefixesShareNothing(t *testing.T) {
 
 func TestRedisFaults(t *testing.T) {
 	server := testkit.StartRedis(t)
-	store, client, ctx := open(t, server.URL(), quiet), admin(t, server.Addr), t.Context()
+	store, client, ctx := open(t, server.URL(), quiet), server.Client(t), t.Context()
 	testkit.Check(t, putPump(t, store))
 
 	testkit.Check(t, client.ScriptFlush(ctx).Err())
@@ -156,7 +149,7 @@ func TestALostReplyIsNotRetried(t *testing.T) {
 	if got := testkit.Must(store.Apply(t.Context(), withID)); got.Outcome != statestore.Duplicate {
 		t.Errorf("the caller's own retry gave %+v", got)
 	}
-	if n := admin(t, server.Addr).XLen(t.Context(), "statestored:{default:0}:log").Val(); n != int64(1+len(writes)) {
+	if n := server.Client(t).XLen(t.Context(), "statestored:{default:0}:log").Val(); n != int64(1+len(writes)) {
 		t.Errorf("%d commits, want %d", n, 1+len(writes))
 	}
 }

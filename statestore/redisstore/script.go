@@ -19,13 +19,16 @@ var (
 	scanSource string
 	//go:embed sweep.lua
 	sweepSource string
+	//go:embed changes.lua
+	changesSource string
 	//go:embed append.lua
 	appendSource string
 
-	commitScript = newScript(commitSource, writeError)
-	scanScript   = newScript(scanSource, readError)
-	sweepScript  = newScript(sweepSource, readError)
-	appendScript = newScript(appendSource, writeError)
+	commitScript  = newScript(commitSource, writeError)
+	scanScript    = newScript(scanSource, readError)
+	sweepScript   = newScript(sweepSource, readError)
+	changesScript = newScript(changesSource, readError)
+	appendScript  = newScript(appendSource, writeError)
 )
 
 type script struct {

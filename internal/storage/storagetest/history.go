@@ -76,17 +76,22 @@ func testLogTrimming(s *suite) {
 
 func testLogWait(s *suite) {
 	head := s.head()
-	s.equal(len(testkit.Must(s.e.Changes(s.Context(), part, head, 1, brief))), 0)
+	s.equal(len(testkit.Must(s.e.AwaitChanges(s.Context(), part, head, brief))), 0)
 	woken := make(chan []storage.LogEntry)
 	go func() {
 		var entries []storage.LogEntry
 		for len(entries) == 0 {
-			entries = testkit.Must(s.e.Changes(s.Context(), part, head, 1, time.Second))
+			entries = testkit.Must(s.e.AwaitChanges(s.Context(), part, head, time.Second))
 		}
 		woken <- entries
 	}()
 	revision := s.do(put("A.1.X", ""), storage.Passed).Revision
 	s.equal((<-woken)[0].ID, revision)
+
+	for range 5 {
+		s.do(put("A.1.X", strings.Repeat("x", 1000)), storage.Passed)
+	}
+	s.equal(len(testkit.Must(s.e.Changes(s.Context(), part, revision, 2500))), 3)
 }
 
 // After any history, the log replays to the values, and the indexes and the

@@ -93,7 +93,7 @@ func (s *suite) usage() map[string]int64 { return testkit.Must(s.e.Usage(s.Conte
 // log returns the retained entries after a position.
 func (s *suite) log(after int64) (all []storage.LogEntry) {
 	for {
-		entries := testkit.Must(s.e.Changes(s.Context(), part, after, 7, 0))
+		entries := testkit.Must(s.e.Changes(s.Context(), part, after, 500))
 		if len(entries) == 0 {
 			return all
 		}
@@ -134,7 +134,7 @@ func testRecords(s *suite) {
 	second := s.do(put(topic, body), storage.Passed)
 	s.equal(s.get(topic), storage.Record{Revision: second.Revision, Label: "L1", Tag: "t1", Body: []byte(body)})
 	deleted := s.do(act(storage.Delete, topic), storage.Passed)
-	s.equal(s.do(act(storage.Delete, topic), storage.Passed), storage.Result{})
+	s.equal(s.do(act(storage.Delete, topic), storage.Passed), storage.Result{Revision: deleted.Revision})
 	s.equal(s.head(), deleted.Revision)
 	again := s.do(put(topic, body), storage.Passed)
 
