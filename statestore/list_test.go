@@ -164,8 +164,9 @@ func TestRareMatchesAndManyShapes(t *testing.T) {
 				topics = append(topics, fmt.Sprintf("Site.1.K%d.%d.Reading", i%300, i))
 			}
 			fill(t, store, topics)
-			// Within a root entity one scan makes a page, so it runs out before the match.
-			for pattern, want := range map[string][]int{"Site.*.Z.*.Alarm": {1}, "*.*.*.*.Alarm": {1}, "Site.1.*.*.Alarm": {0, 1}} {
+			// Within a root entity one scan makes a page, so it runs out before the
+			// match, unless the pattern has one shape and reads only that.
+			for pattern, want := range map[string][]int{"Site.1.Z.*.Alarm": {1}, "Site.*.Z.*.Alarm": {1}, "*.*.*.*.Alarm": {1}, "Site.1.*.*.Alarm": {0, 1}} {
 				got, sizes := listAll(t, store, statestore.ListOptions{Match: topicpath.MustParsePattern(pattern)}, func() {})
 				if !slices.Equal(got, topics[:1]) || !slices.Equal(sizes, want) {
 					t.Errorf("%s: %q in pages of %v", pattern, got, sizes)
