@@ -16,18 +16,19 @@ import (
 
 // A headerField is one field in the header carriage.
 type headerField struct {
-	name string                 // in net/http's canonical spelling
-	get  func(*Envelope) string // "" if absent
-	set  func(*Envelope, string) error
+	field string                 // in Envelope_v1
+	name  string                 // in net/http's canonical spelling
+	get   func(*Envelope) string // "" if absent
+	set   func(*Envelope, string) error
 }
 
-func textHeader[T ~string](name string, field func(*Envelope) *T) headerField {
-	return header(name, field, func(v T) string { return string(v) }, func(s string) (T, error) { return T(s), nil })
+func textHeader[T ~string](inAvro, name string, field func(*Envelope) *T) headerField {
+	return header(inAvro, name, field, func(v T) string { return string(v) }, func(s string) (T, error) { return T(s), nil })
 }
 
-func header[T comparable](name string, field func(*Envelope) *T, format func(T) string, parse func(string) (T, error)) headerField {
+func header[T comparable](inAvro, name string, field func(*Envelope) *T, format func(T) string, parse func(string) (T, error)) headerField {
 	return headerField{
-		name: name,
+		field: inAvro, name: name,
 		get: func(e *Envelope) string {
 			var absent T
 			if v := *field(e); v != absent {
@@ -43,19 +44,19 @@ func header[T comparable](name string, field func(*Envelope) *T, format func(T) 
 }
 
 var headerFields = []headerField{
-	header("Avro-Fingerprint", func(e *Envelope) *fingerprint.Fingerprint { return &e.Fingerprint }, fingerprint.Fingerprint.String, fingerprint.Parse),
-	textHeader("Idempotency-Key", func(e *Envelope) *string { return &e.MessageID }),
-	header("Envelope-Produced-At", func(e *Envelope) *time.Time { return &e.ProducedAt }, formatMillis, parseTime),
-	textHeader("Envelope-Producer", func(e *Envelope) *string { return &e.Producer.ID }),
-	textHeader("Envelope-Producer-Kind", func(e *Envelope) *ProducerKind { return &e.Producer.Kind }),
-	header("Envelope-Sequence", func(e *Envelope) *int64 { return &e.Sequence }, formatInt, parseSequence),
-	header("Envelope-Causation", func(e *Envelope) *Causation { return &e.Causation }, formatCausation, parseCausation),
-	textHeader("Envelope-Correlation-Id", func(e *Envelope) *string { return &e.CorrelationID }),
-	textHeader("Envelope-Session-Id", func(e *Envelope) *string { return &e.SessionID }),
-	header("Envelope-Ttl", func(e *Envelope) *time.Duration { return &e.TTL }, time.Duration.String, parseTTL),
+	header("fingerprint", "Avro-Fingerprint", func(e *Envelope) *fingerprint.Fingerprint { return &e.Fingerprint }, fingerprint.Fingerprint.String, fingerprint.Parse),
+	textHeader("message_id", "Idempotency-Key", func(e *Envelope) *string { return &e.MessageID }),
+	header("produced_at", "Envelope-Produced-At", func(e *Envelope) *time.Time { return &e.ProducedAt }, formatMillis, parseTime),
+	textHeader("producer.id", "Envelope-Producer", func(e *Envelope) *string { return &e.Producer.ID }),
+	textHeader("producer.kind", "Envelope-Producer-Kind", func(e *Envelope) *ProducerKind { return &e.Producer.Kind }),
+	header("sequence", "Envelope-Sequence", func(e *Envelope) *int64 { return &e.Sequence }, formatInt, parseSequence),
+	header("causation", "Envelope-Causation", func(e *Envelope) *Causation { return &e.Causation }, formatCausation, parseCausation),
+	textHeader("correlation_id", "Envelope-Correlation-Id", func(e *Envelope) *string { return &e.CorrelationID }),
+	textHeader("session_id", "Envelope-Session-Id", func(e *Envelope) *string { return &e.SessionID }),
+	header("ttl_ms", "Envelope-Ttl", func(e *Envelope) *time.Duration { return &e.TTL }, time.Duration.String, parseTTL),
 	{
-		name: "Envelope-Attributes",
-		get:  func(e *Envelope) string { return encodeAttributes(e.Attributes) },
+		field: "attributes", name: "Envelope-Attributes",
+		get: func(e *Envelope) string { return encodeAttributes(e.Attributes) },
 		set: func(e *Envelope, text string) (err error) {
 			e.Attributes, err = parseQuery(ErrInvalidAttributes, text)
 			return err

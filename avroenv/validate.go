@@ -75,7 +75,7 @@ func (e Envelope) Validate() error {
 		checkID(ErrInvalidID, "message_id", e.MessageID, maxMessageID),
 		checkID(ErrInvalidID, "correlation_id", e.CorrelationID, maxGroupID),
 		checkID(ErrInvalidID, "session_id", e.SessionID, maxGroupID),
-		e.Producer.check(),
+		e.Producer.Validate(),
 		e.Causation.check(),
 		checkAttributes(e.Attributes),
 		e.DataRef.check(e.Payload),
@@ -125,7 +125,8 @@ func checkID(sentinel error, field, id string, limit int) error {
 	return nil
 }
 
-func (p Producer) check() error {
+// Validate checks a producer's id and kind. The zero Producer is valid, and means none.
+func (p Producer) Validate() error {
 	switch {
 	case p == Producer{}:
 		return nil

@@ -42,6 +42,9 @@ const (
 
 // Options configure a client. The zero value is ready to use.
 type Options struct {
+	// Token is the bearer token, for a server that asks for one. For OAuth2, give
+	// an HTTPClient from golang.org/x/oauth2/clientcredentials instead.
+	Token string
 	// HTTPClient sends the requests. Its redirects are not followed.
 	HTTPClient *http.Client
 	// Timeout bounds each request but a watch, besides its context; 30 seconds if 0.
@@ -64,6 +67,7 @@ type Options struct {
 // write whose outcome is unknown.
 type Client struct {
 	base    string
+	token   string
 	http    http.Client
 	timeout time.Duration
 	silence time.Duration
@@ -84,7 +88,10 @@ func New(serverURL string, opts Options) (*Client, error) {
 		return nil, errcode.InvalidRequest.Errorf("invalid server URL: write it like %s", DefaultURL)
 	}
 	c := &Client{base: strings.TrimSuffix(u.String(), "/"), timeout: cmp.Or(opts.Timeout, defaultTimeout), silence: cmp.Or(opts.WatchSilence, defaultSilence)}
-	c.stamper.producer = opts.Producer
+	c.stamper.producer, c.token = opts.Producer, strings.TrimSpace(opts.Token)
+	if strings.ContainsFunc(c.token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return nil, errcode.InvalidRequest.Errorf("the token holds a space or a character that no token has")
+	}
 	if opts.HTTPClient != nil {
 		c.http = *opts.HTTPClient
 	} else {
@@ -116,7 +123,8 @@ type call struct {
 	query        url.Values // those that are "" are left out
 	header       http.Header
 	body         []byte
-	readOnly     bool // although it is no GET
+	readOnly     bool          // although it is no GET
+	wait         time.Duration // that the server is asked to take
 }
 
 type answer struct {
@@ -148,6 +156,9 @@ func (c *Client) open(ctx context.Context, r call) (*http.Response, error) {
 		return nil, errcode.InvalidRequest.Errorf("%w", err)
 	}
 	maps.Copy(req.Header, r.header)
+	if c.token != "" {
+		req.Header.Set("Authorization", "Bearer "+c.token)
+	}
 	if req.Header.Get("Idempotency-Key") != "" {
 		// net/http would send it again, and a refusal of the second attempt would
 		// hide that the first may have been applied.
@@ -186,7 +197,7 @@ func readBody(resp *http.Response) ([]byte, error) {
 }
 
 func (c *Client) do(ctx context.Context, r call) (answer, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	ctx, cancel := context.WithTimeout(ctx, c.timeout+max(r.wait, 0))
 	defer cancel()
 	resp, err := c.open(ctx, r)
 	if err != nil {

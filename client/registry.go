@@ -3,64 +3,20 @@ package client
 import (
 	"context"
 	"encoding/json"
-	"fmt"
+	"io/fs"
 	"net/http"
 	"net/url"
+	"strconv"
+	"time"
 
-	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/folder"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/schemareg"
+	"github.com/statestored/statestored/topicpath"
 )
 
-// Schema returns the earliest version that has a fingerprint. It fetches each
-// once, however many goroutines ask. One that is unknown is asked for again.
-func (c *Client) Schema(ctx context.Context, fp fingerprint.Fingerprint) (*schemareg.Schema, error) {
-	if schema := c.knownSchema(fp); schema != nil {
-		return schema, nil
-	}
-	if !fp.IsValid() {
-		return nil, errcode.SchemaNotFound.Errorf("the fingerprint is missing")
-	}
-	// The fetch belongs to all who wait, so the first one's context must not end it.
-	fetch := c.fetches.DoChan(fp.String(), func() (any, error) { return nil, c.fetchSchema(context.WithoutCancel(ctx), fp) })
-	select {
-	case result := <-fetch:
-		return c.knownSchema(fp), result.Err
-	case <-ctx.Done():
-		return nil, errcode.Unavailable.Errorf("fetching the schema %s: %w", fp, ctx.Err())
-	}
-}
-
-func (c *Client) knownSchema(fp fingerprint.Fingerprint) *schemareg.Schema {
-	known, _ := c.schemas.Load(fp)
-	schema, _ := known.(*schemareg.Schema)
-	return schema
-}
-
-func (c *Client) fetchSchema(ctx context.Context, fp fingerprint.Fingerprint) error {
-	if c.knownSchema(fp) != nil { // another fetch has just ended
-		return nil
-	}
-	schema, err := exchange(ctx, c, call{method: http.MethodGet, path: "/v1/schemas/" + fp.String()}, func(a answer) (*schemareg.Schema, error) {
-		schema, err := readSchema(a)
-		if err == nil && schema.Fingerprint() != fp {
-			err = fmt.Errorf("it is the schema %s, not %s", schema.Fingerprint(), fp)
-		}
-		return schema, err
-	})
-	if err == nil {
-		c.schemas.Store(fp, schema)
-	}
-	return err
-}
-
-func readSchema(a answer) (*schemareg.Schema, error) {
-	schema := new(schemareg.Schema)
-	return schema, schema.UnmarshalJSON(a.body)
-}
-
-// A Registry is the server's schemas. Its methods are those of [schemareg.Registry].
+// A Registry is the server's schemas and definitions. Its methods are those of [schemareg.Registry].
 type Registry struct{ c *Client }
 
 // Registry returns the server's schemas.
@@ -105,10 +61,106 @@ func (r *Registry) Version(ctx context.Context, typ, selector string) (*schemare
 
 // Configure changes a type's settings.
 func (r *Registry) Configure(ctx context.Context, name string, config schemareg.Config) (schemareg.Type, error) {
-	body, err := json.Marshal(config)
-	if err != nil {
-		return schemareg.Type{}, err
+	return exchange(ctx, r.c, putJSON(typePath(name)+"/config", config), fromJSON[schemareg.Type])
+}
+
+func putJSON[T schemareg.Config | schemareg.Definition | schemareg.StateChange | schemareg.StatusChange](path string, v T) call {
+	body, _ := json.Marshal(v) // Only a time can fail, and none is sent.
+	return call{method: http.MethodPut, path: path, header: contentType(wire.JSON), body: body}
+}
+
+// Usage counts a type's stored values.
+func (r *Registry) Usage(ctx context.Context, typ string) (schemareg.Usage, error) {
+	return exchange(ctx, r.c, call{method: http.MethodGet, path: typePath(typ) + "/usage"}, fromJSON[schemareg.Usage])
+}
+
+func majorPath(typ string, major int) string { return typePath(typ) + "/majors/" + strconv.Itoa(major) }
+
+// Acknowledge records that a consumer can read a major.
+func (r *Registry) Acknowledge(ctx context.Context, typ string, major int, consumer string) (schemareg.Major, error) {
+	return r.acknowledgement(ctx, http.MethodPut, typ, major, consumer)
+}
+
+// Withdraw takes an acknowledgement back.
+func (r *Registry) Withdraw(ctx context.Context, typ string, major int, consumer string) (schemareg.Major, error) {
+	return r.acknowledgement(ctx, http.MethodDelete, typ, major, consumer)
+}
+
+func (r *Registry) acknowledgement(ctx context.Context, method, typ string, major int, consumer string) (schemareg.Major, error) {
+	path := majorPath(typ, major) + "/acknowledgements/" + url.PathEscape(consumer)
+	return exchange(ctx, r.c, call{method: method, path: path}, fromJSON[schemareg.Major])
+}
+
+// SetStatus retires or reactivates a major.
+func (r *Registry) SetStatus(ctx context.Context, typ string, major int, change schemareg.StatusChange) (schemareg.Major, error) {
+	return exchange(ctx, r.c, putJSON(majorPath(typ, major)+"/status", change), fromJSON[schemareg.Major])
+}
+
+func definitionPath(name string) string { return "/v1/topics/" + url.PathEscape(name) }
+
+// Define registers a definition, or replaces the one with its name.
+func (r *Registry) Define(ctx context.Context, def schemareg.Definition) (stored schemareg.Definition, created bool, err error) {
+	if def.Name == "" {
+		return stored, false, errcode.InvalidRequest.Errorf("the definition needs a name")
 	}
-	put := call{method: http.MethodPut, path: typePath(name) + "/config", header: contentType(wire.JSON), body: body}
-	return exchange(ctx, r.c, put, fromJSON[schemareg.Type])
+	def.DeprecatedAt, def.SunsetAt = time.Time{}, time.Time{}
+	stored, err = exchange(ctx, r.c, putJSON(definitionPath(def.Name), def), func(a answer) (schemareg.Definition, error) {
+		created = a.status == http.StatusCreated
+		return fromJSON[schemareg.Definition](a)
+	})
+	return stored, created, err
+}
+
+// Definition returns a definition by its name.
+func (r *Registry) Definition(ctx context.Context, name string) (schemareg.Definition, error) {
+	return exchange(ctx, r.c, call{method: http.MethodGet, path: definitionPath(name)}, fromJSON[schemareg.Definition])
+}
+
+// Definitions returns those that pass a filter, in order of name.
+func (r *Registry) Definitions(ctx context.Context, filter schemareg.DefinitionFilter) ([]schemareg.Definition, error) {
+	found, err := exchange(ctx, r.c, call{method: http.MethodGet, path: "/v1/topics", query: url.Values{
+		"producer": {filter.Producer}, "consumer": {filter.Consumer}, "type": {filter.Type}, "state": {string(filter.State)},
+	}}, fromJSON[wire.Definitions])
+	return found.Topics, err
+}
+
+// SetState moves a definition to its next state.
+func (r *Registry) SetState(ctx context.Context, name string, change schemareg.StateChange) (schemareg.Definition, error) {
+	return exchange(ctx, r.c, putJSON(definitionPath(name)+"/state", change), fromJSON[schemareg.Definition])
+}
+
+// RemoveDefinition removes a draft or retired definition.
+func (r *Registry) RemoveDefinition(ctx context.Context, name string) error {
+	_, err := r.c.do(ctx, call{method: http.MethodDelete, path: definitionPath(name)})
+	return err
+}
+
+// Resolve finds a topic's definition.
+func (r *Registry) Resolve(ctx context.Context, topic topicpath.Topic) (schemareg.Resolution, error) {
+	return exchange(ctx, r.c, call{method: http.MethodGet, path: "/v1/resolve/" + url.PathEscape(topic.String())}, fromJSON[schemareg.Resolution])
+}
+
+// Sync applies a tree of schemas and catalogues, whole or not at all.
+func (r *Registry) Sync(ctx context.Context, fsys fs.FS, opts schemareg.SyncOptions) (schemareg.SyncReport, error) {
+	packed, err := folder.Pack(fsys)
+	if err != nil {
+		return schemareg.SyncReport{}, err
+	}
+	return exchange(ctx, r.c, call{
+		method: http.MethodPost, path: "/v1/sync", query: url.Values{"dry_run": {strconv.FormatBool(opts.Check)}},
+		header: http.Header{"Content-Type": {"application/zip"}}, body: packed, readOnly: opts.Check,
+	}, fromJSON[schemareg.SyncReport])
+}
+
+// Events returns a page of the registry's history, or waits for one.
+func (r *Registry) Events(ctx context.Context, opts schemareg.EventOptions) (schemareg.EventPage, error) {
+	return exchange(ctx, r.c, call{method: http.MethodGet, path: "/v1/events", wait: opts.Wait, query: url.Values{
+		"after": {strconv.FormatInt(opts.After, 10)}, "limit": limitParam(opts.Limit), "wait": {opts.Wait.String()},
+	}}, fromJSON[schemareg.EventPage])
+}
+
+// EnvelopeProfiles describes the carriages of an envelope.
+func (r *Registry) EnvelopeProfiles(ctx context.Context) ([]schemareg.EnvelopeProfile, error) {
+	all, err := exchange(ctx, r.c, call{method: http.MethodGet, path: "/v1/envelope-profiles"}, fromJSON[wire.Profiles])
+	return all.Profiles, err
 }

@@ -121,6 +121,7 @@ func limitParam(limit int) []string {
 func (c *Client) List(ctx context.Context, opts statestore.ListOptions) (statestore.Page, error) {
 	get := call{method: http.MethodGet, path: "/v1/state", header: accept(wire.Binary), query: url.Values{
 		"match": {opts.Match.String()}, "limit": limitParam(opts.Limit), "cursor": {opts.Cursor}, "values": {strconv.FormatBool(!opts.OmitPayloads)},
+		"type": {opts.Type}, "fingerprint": {opts.Fingerprint.String()},
 	}}
 	return exchange(ctx, c, get, func(a answer) (statestore.Page, error) { return wire.ReadPage(a.body) })
 }

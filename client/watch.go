@@ -147,6 +147,9 @@ func (w *watch) handle(e statestore.Event) error {
 		}
 		w.stale = true
 	case wire.EventProblem:
+		if errors.Is(e.Cause, errcode.Unauthenticated) { // The next request may have a newer token.
+			return errcode.Unavailable.Errorf("%v", e.Cause)
+		}
 		return cmp.Or(e.Cause, error(errcode.Internal))
 	}
 	if !w.yield(e, nil) {

@@ -12,7 +12,28 @@ var (
 	ErrFingerprintCollision error = errcode.FingerprintCollision
 	ErrSchemaNotFound       error = errcode.SchemaNotFound
 	ErrTypeNotFound         error = errcode.TypeNotFound
+	ErrDefinitionNotFound   error = errcode.DefinitionNotFound
+	// ErrDefinitionConflict means that patterns overlap, or that a definition's
+	// state does not allow a change.
+	ErrDefinitionConflict error = errcode.DefinitionConflict
+	// ErrInUse means that values or consumers still need a major.
+	ErrInUse error = errcode.InUse
+	// ErrNotActive is what a NotActiveError matches.
+	ErrNotActive error = errcode.NotActive
 )
+
+// A NotActiveError refuses a write to a topic whose definition is a draft, retired
+// or missing, or a write in a major that is pending or retired.
+type NotActiveError struct {
+	Detail string
+	// WaitingFor are the consumers that have yet to acknowledge a pending major.
+	WaitingFor []string
+}
+
+func (e *NotActiveError) Error() string { return e.Detail }
+
+// Unwrap returns ErrNotActive.
+func (e *NotActiveError) Unwrap() error { return ErrNotActive }
 
 // An IncompatibleError lists every reason why a schema was refused, or why a
 // value cannot be read as another version. It matches ErrIncompatibleSchema.

@@ -8,11 +8,11 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/statestored/statestored/internal/codec"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/folder"
 )
 
 // RegisterFS registers every .avsc file in a tree, such as os.DirFS gives, or
@@ -20,19 +20,31 @@ import (
 // in natural order of their paths: v2 before v10. Names that start with a dot
 // are passed over. It is safe to repeat.
 func (r *Registry) RegisterFS(ctx context.Context, fsys fs.FS) ([]Registration, error) {
-	files, err := readFolder(fsys)
+	files, err := readSchemas(fsys)
 	if err != nil {
 		return nil, err
 	}
-	var load folderLoad
-	err = r.change(ctx, false, func(d *draft) error {
-		load = folderLoad{draft: d, files: files, stage: map[*file]stage{}}
-		return load.each(func(*file) bool { return true })
+	if len(files) == 0 {
+		return nil, errcode.InvalidRequest.Errorf("the folder holds no .avsc file")
+	}
+	var results []Registration
+	after, err := r.change(ctx, false, func(d *draft) (err error) {
+		results, err = d.registerAll(files)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return load.results, nil
+	for i := range results {
+		after.addStatus(&results[i].Publication)
+	}
+	return results, nil
+}
+
+func (d *draft) registerAll(files []*file) ([]Registration, error) {
+	load := folderLoad{draft: d, files: files, stage: map[*file]stage{}}
+	err := load.each(func(*file) bool { return true })
+	return load.results, err
 }
 
 type file struct {
@@ -40,65 +52,26 @@ type file struct {
 	source          *source
 }
 
-// A fileError names the file in which an error lies, rather than one that refers to it.
-type fileError struct {
-	path string
-	err  error
-}
-
-func (e *fileError) Error() string {
-	return strings.Trim(strconv.Quote(e.path), `"`) + ": " + e.err.Error()
-}
-func (e *fileError) Unwrap() error { return e.err }
-
-func readFolder(fsys fs.FS) ([]*file, error) {
-	paths, err := findSchemas(fsys, ".", 0)
+func readSchemas(fsys fs.FS) ([]*file, error) {
+	paths, err := folder.Find(fsys, folder.Schemas)
 	if err != nil {
 		return nil, err
-	}
-	if len(paths) == 0 {
-		return nil, errcode.InvalidRequest.Errorf("the folder holds no .avsc file")
 	}
 	slices.SortStableFunc(paths, naturalOrder)
 	files := make([]*file, len(paths))
 	for i, name := range paths {
-		text, err := fs.ReadFile(fsys, name)
+		text, err := folder.Read(fsys, name)
 		if err != nil {
 			return nil, err
 		}
 		src, err := readSource(text)
 		if err != nil {
-			return nil, &fileError{name, err}
+			return nil, &folder.Error{Path: name, Err: err}
 		}
 		files[i] = &file{path: name, name: codec.NameOf(src.doc), source: src}
 		files[i].typ, _, _ = SplitName(files[i].name) // Registering reports a bad name.
 	}
 	return files, nil
-}
-
-// findSchemas follows symbolic links, of which it has passed links so far.
-func findSchemas(fsys fs.FS, dir string, links int) (paths []string, err error) {
-	const mostLinks = 8
-	if links > mostLinks {
-		return nil, &fileError{dir, errcode.InvalidRequest.Errorf("symbolic links lead in a circle")}
-	}
-	entries, err := fs.ReadDir(fsys, dir)
-	for i := 0; i < len(entries) && err == nil; i++ {
-		name, followed := path.Join(dir, entries[i].Name()), links
-		if entries[i].Type()&fs.ModeSymlink != 0 {
-			followed++
-		}
-		switch info, statErr := fs.Stat(fsys, name); {
-		case strings.HasPrefix(entries[i].Name(), "."):
-		case statErr == nil && info.IsDir():
-			var below []string
-			below, err = findSchemas(fsys, name, followed)
-			paths = append(paths, below...)
-		case strings.EqualFold(path.Ext(name), ".avsc"):
-			paths = append(paths, name)
-		}
-	}
-	return paths, err
 }
 
 var digitsOrNot = regexp.MustCompile(`[0-9]+|[^0-9]+`)
@@ -149,8 +122,8 @@ func (l *folderLoad) load(f *file) error {
 	}
 	l.stage[f] = loading
 	result, err := l.register(f.source, l.loadNamed)
-	if _, placed := errors.AsType[*fileError](err); err != nil && !placed {
-		err = &fileError{f.path, err}
+	if _, placed := errors.AsType[*folder.Error](err); err != nil && !placed { // one in a file that this refers to is
+		err = &folder.Error{Path: f.path, Err: err}
 	}
 	l.stage[f], l.results = loaded, append(l.results, result)
 	return err

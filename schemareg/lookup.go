@@ -5,13 +5,11 @@ import (
 	"crypto/md5"
 	"crypto/sha256"
 	"math/bits"
-	"slices"
 	"strings"
 
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/avroname"
 	"github.com/statestored/statestored/internal/errcode"
-	"github.com/statestored/statestored/topicpath"
 )
 
 // Schema returns the earliest version that has a fingerprint.
@@ -117,71 +115,4 @@ func (t typeState) pick(selector string) (versions []version, err error) {
 		return nil, errcode.SchemaNotFound.Errorf("%s has no version %s, only %s", t.name, selector, t.versionList())
 	}
 	return versions, nil
-}
-
-func (s *state) typeOf(topic topicpath.Topic) (typeState, error) {
-	attribute := topic.Attribute()
-	if t, ok := s.types[s.owners[attribute]]; ok {
-		return t, nil
-	}
-	return typeState{}, errcode.TypeNotFound.Errorf("a topic's last segment names its type, and no type is called %s; %s", attribute, s.typeHint(attribute))
-}
-
-// Writers returns the schemas that a value of a topic may be written in, newest
-// first. A valid fingerprint narrows them to that one, and so does a selector as
-// Version takes it; with neither, they are the minors of the type's default major.
-// Minors that made bytes of a string come last, so that a publisher's text is not
-// suddenly taken for base64.
-//
-// It answers from memory if it can, so it may lag another server by a moment.
-func (r *Registry) Writers(ctx context.Context, topic topicpath.Topic, fp fingerprint.Fingerprint, selector string) ([]*Schema, error) {
-	return remembered(ctx, r, func(s *state) ([]*Schema, error) {
-		t, err := s.typeOf(topic)
-		if fp.IsValid() {
-			return s.pinnedWriter(topic, t, fp, selector)
-		}
-		if err != nil {
-			return nil, err
-		}
-		versions := t.minors(t.settings().DefaultMajor)
-		if selector != "" {
-			versions, err = t.pick(selector)
-		}
-		writers := make([]*Schema, 0, len(versions))
-		for _, respells := range []bool{false, true} {
-			for _, v := range slices.Backward(versions) {
-				if v.respells == respells {
-					writers = append(writers, v.Schema)
-				}
-			}
-		}
-		return writers, err
-	})
-}
-
-// pinnedWriter takes the topic's type, which is zero if it has none.
-func (s *state) pinnedWriter(topic topicpath.Topic, t typeState, fp fingerprint.Fingerprint, selector string) ([]*Schema, error) {
-	schema, err := s.schema(fp)
-	if err != nil {
-		return nil, err
-	}
-	if schema.typ != t.name {
-		holds := "a type called " + topic.Attribute()
-		if t.name != "" {
-			holds = "a " + t.name
-		}
-		return nil, errcode.TypeMismatch.Errorf("%s holds %s, as its last segment says, but the fingerprint %s is that of %s", topic, holds, fp, schema)
-	}
-	if selector == "" {
-		return []*Schema{schema}, nil
-	}
-	versions, err := t.pick(selector)
-	if err != nil {
-		return nil, err
-	}
-	i := slices.IndexFunc(versions, func(v version) bool { return v.Fingerprint() == fp })
-	if i < 0 {
-		return nil, errcode.InvalidRequest.Errorf("the fingerprint %s is that of %s, not of version %s; give only one of them", fp, schema, selector)
-	}
-	return []*Schema{versions[i].Schema}, nil
 }

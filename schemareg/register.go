@@ -34,13 +34,14 @@ func (r *Registry) register(ctx context.Context, text string, dryRun bool) (Regi
 		return Registration{}, err
 	}
 	var result Registration
-	err = r.change(ctx, dryRun, func(d *draft) (err error) {
+	after, err := r.change(ctx, dryRun, func(d *draft) (err error) {
 		result, err = d.register(src, nil)
 		return err
 	})
 	if err != nil {
 		return Registration{}, err
 	}
+	after.addStatus(&result.Publication)
 	return result, nil
 }
 
@@ -90,11 +91,15 @@ func (d *draft) register(src *source, prepare func(name string, pin Version) err
 	if other := d.byFingerprint[fingerprint.FromUint64(parsed.CRC64)]; other != nil && other.codec.Canonical != parsed.Canonical {
 		return Registration{}, errcode.FingerprintCollision.Errorf("this schema differs from %s but has the same fingerprint, %s; change a name in it", other, other.Fingerprint())
 	}
-	published.Kind, published.Type, published.Version, published.Schema = schemaPublished, typ, next, text
-	if err := d.emit(published); err != nil {
+	published.Kind, published.Type, published.Version, published.Schema = SchemaPublished, typ, next, text
+	published.Fingerprint = fingerprint.FromUint64(parsed.CRC64)
+	if err := d.emitRecord(published); err != nil {
 		return Registration{}, err
 	}
 	minors := d.types[typ].minors(major)
+	if len(minors) == 1 {
+		d.started[parsed.Root.Name] = true
+	}
 	return Registration{minors[len(minors)-1].publication(), true}, d.configure(typ, Config{Compatibility: src.policy})
 }
 
@@ -119,16 +124,16 @@ func (t typeState) nextVersion(major int, wanted Version) (Version, error) {
 }
 
 // judge compares a schema with every minor of its major, since a stored value
-// never ages out. It returns its findings as the start of an event.
-func (t typeState) judge(schema *codec.Schema, major int, policy Compatibility) (event, error) {
+// never ages out. It returns its findings as the start of a record.
+func (t typeState) judge(schema *codec.Schema, major int, policy Compatibility) (record, error) {
 	minors := t.minors(major)
 	switch {
 	case len(t.versions) == 0:
-		return event{Compatibility: Initial}, nil
+		return record{Event: Event{Compatibility: Initial}}, nil
 	case len(minors) == 0:
-		return event{Compatibility: Breaking}, nil
+		return record{Event: Event{Compatibility: Breaking}}, nil
 	}
-	candidate, verdict := codec.Party{Schema: schema, Name: "the new schema", Former: map[string][]string{}}, event{Compatibility: Full}
+	candidate, verdict := codec.Party{Schema: schema, Name: "the new schema", Former: map[string][]string{}}, record{Event: Event{Compatibility: Full}}
 	for _, earlier := range minors {
 		earlier.codec.AddAliases(candidate.Former)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/big"
 	"math/bits"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -83,7 +84,7 @@ func TestVersions(t *testing.T) {
 			}
 		}
 		typ := testkit.Must(r.Type(ctx, "plant.Pump"))
-		if typ.Config != (schemareg.Config{Compatibility: schemareg.Full, DefaultMajor: 2}) || len(typ.Versions) != 4 || typ.Versions[0] != first.Publication {
+		if typ.Config != (schemareg.Config{Compatibility: schemareg.Full, DefaultMajor: 2}) || len(typ.Versions) != 4 || !reflect.DeepEqual(typ.Versions[0], first.Publication) {
 			t.Errorf("got %+v", typ)
 		}
 
@@ -307,7 +308,7 @@ func TestServersAgreeOnOneNumbering(t *testing.T) {
 				if minors[r.Version.Minor] = true; r.New {
 					created++
 				}
-				if r.Publication != got[0][i].Publication || r.Version.Minor >= schemaCount {
+				if !reflect.DeepEqual(r.Publication, got[0][i].Publication) || r.Version.Minor >= schemaCount {
 					t.Errorf("schema %d is both %+v and %+v", i, r, got[0][i])
 				}
 			}

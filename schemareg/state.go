@@ -15,44 +15,33 @@ import (
 	"github.com/statestored/statestored/internal/avroname"
 	"github.com/statestored/statestored/internal/codec"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/patterntree"
+	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/schemas"
-)
-
-// An event is one record of the log, in JSON.
-type event struct {
-	Kind string    `json:"kind"`
-	At   time.Time `json:"at"`
-	Type string    `json:"type"`
-
-	Version       Version       `json:"version,omitzero"`
-	Compatibility Compatibility `json:"compatibility,omitempty"` // the verdict, or the policy
-	Schema        string        `json:"schema,omitempty"`
-	Respells      bool          `json:"respells,omitempty"` // a string of an earlier minor became bytes
-	DefaultMajor  int           `json:"default_major,omitempty"`
-}
-
-const (
-	schemaPublished = "schema_published"
-	typeConfigured  = "type_configured"
 )
 
 // A state is the log folded up to some length. Once shared, it never changes.
 type state struct {
-	length int
-	last   []byte
+	events     []storedEvent
+	superseded chan struct{} // closed when there is a newer state
 
 	types         map[string]typeState
 	owners        map[string]string // attribute → type
 	byFingerprint map[fingerprint.Fingerprint]*Schema
 	byDigest      map[string]*Schema // SHA-256 and MD5, in hex
 	byHamba       map[uint64]*Schema
+
+	definitions map[string]*definition
+	byPattern   *patterntree.Tree[*definition] // as of indexDefinitions
+	dedupWindow Duration
 }
 
 type typeState struct {
 	name, attribute string
 	config          Config // as far as it was set
 	firstMajor      int
-	versions        []version // in order
+	versions        []version          // in order
+	majors          map[int]majorState // replaced, never changed
 }
 
 type version struct {
@@ -77,7 +66,8 @@ var builtIn = func() (all []*Schema) {
 
 func newState() *state {
 	s := &state{
-		types: map[string]typeState{}, owners: map[string]string{},
+		superseded: make(chan struct{}), types: map[string]typeState{}, owners: map[string]string{},
+		definitions: map[string]*definition{}, byPattern: new(patterntree.Tree[*definition]), dedupWindow: Duration(DefaultDedupWindow),
 		byFingerprint: map[fingerprint.Fingerprint]*Schema{}, byDigest: map[string]*Schema{}, byHamba: map[uint64]*Schema{},
 	}
 	for _, schema := range builtIn {
@@ -88,29 +78,65 @@ func newState() *state {
 
 func (s *state) clone() *state {
 	return &state{
-		s.length, s.last, maps.Clone(s.types), maps.Clone(s.owners),
+		slices.Clip(s.events), make(chan struct{}), maps.Clone(s.types), maps.Clone(s.owners),
 		maps.Clone(s.byFingerprint), maps.Clone(s.byDigest), maps.Clone(s.byHamba),
+		maps.Clone(s.definitions), s.byPattern, s.dedupWindow,
 	}
 }
 
-func (s *state) apply(record []byte) error {
-	var e event
-	err := json.Unmarshal(record, &e)
-	switch {
-	case err != nil:
-	case e.Kind == schemaPublished:
-		err = s.publish(e)
-	case e.Kind == typeConfigured:
-		t := s.types[e.Type]
-		t.config = t.config.with(Config{e.Compatibility, e.DefaultMajor})
-		s.types[e.Type] = t
+func (s *state) mark() storage.Mark {
+	if len(s.events) == 0 {
+		return storage.EmptyLog
+	}
+	return s.events[len(s.events)-1].mark
+}
+
+// recordsAfter returns what a log with a mark lacks, or nil if it is no start of this one.
+func (s *state) recordsAfter(mark storage.Mark) (records [][]byte) {
+	i := slices.IndexFunc(s.events, func(e storedEvent) bool { return e.mark == mark })
+	if i < 0 && mark != storage.EmptyLog {
+		return nil
+	}
+	for _, e := range s.events[i+1:] {
+		records = append(records, e.record)
+	}
+	return records
+}
+
+func (s *state) apply(text []byte) error {
+	var r record
+	err := json.Unmarshal(text, &r)
+	if err == nil {
+		err = s.applyRecord(r)
+	}
+	if r.Sequence = int64(len(s.events) + 1); err != nil {
+		return errcode.Internal.Errorf("record %d of the registry cannot be read: %v", r.Sequence, err)
+	}
+	s.events = append(s.events, storedEvent{r.Event, text, s.mark().Next(text)})
+	return nil
+}
+
+func (s *state) applyRecord(r record) error {
+	switch r.Kind {
+	case SchemaPublished:
+		return s.publish(r)
+	case TypeConfigured:
+		t := s.types[r.Type]
+		t.config = t.config.with(Config{r.Compatibility, r.DefaultMajor})
+		s.types[r.Type] = t
+	case TopicRegistered, TopicChanged, TopicActivated, TopicDeprecated, TopicRetired:
+		return s.setDefinition(r.Definition)
+	case TopicRemoved:
+		delete(s.definitions, r.Definition.Name)
+	case Acknowledged, AcknowledgementWithdrawn:
+		s.setReads(r.Type, r.Consumer, r.Major, r.Kind == Acknowledged)
+	case MajorActivated, MajorPending, MajorRetired:
+		s.types[r.Type] = s.types[r.Type].withStatus(r.Major, statusAfter[r.Kind], r.At)
+	case EnvelopeProfileChanged:
+		s.dedupWindow = r.DedupWindow
 	default:
-		err = fmt.Errorf("its kind, %s, is unknown to this build; upgrade statestored", errcode.Quote(e.Kind))
+		return fmt.Errorf("its kind, %s, is unknown to this build; upgrade statestored", errcode.Quote(string(r.Kind)))
 	}
-	if err != nil {
-		return errcode.Internal.Errorf("record %d of the registry cannot be read: %v", s.length+1, err)
-	}
-	s.length, s.last = s.length+1, record
 	return nil
 }
 
@@ -118,7 +144,7 @@ func (c Config) with(change Config) Config {
 	return Config{cmp.Or(change.Compatibility, c.Compatibility), cmp.Or(change.DefaultMajor, c.DefaultMajor)}
 }
 
-func (s *state) publish(e event) error {
+func (s *state) publish(e record) error {
 	schema := new(Schema)
 	if err := schema.init(e.Schema, e.Version.Minor); err != nil {
 		return err
@@ -129,6 +155,9 @@ func (s *state) publish(e event) error {
 		if short := avroname.Short(t.name); s.owners[short] == "" {
 			s.owners[short], t.attribute = t.name, short
 		}
+	}
+	if _, known := t.majors[schema.version.Major]; !known {
+		t = t.withStatus(schema.version.Major, Active, e.At)
 	}
 	at, _ := t.search(schema.version)
 	t.versions = slices.Insert(slices.Clip(t.versions), at, version{schema, e.Compatibility, e.At, e.Respells})
@@ -169,37 +198,28 @@ func (t typeState) versionList() string {
 	return strings.Join(texts, ", ")
 }
 
-func (t typeState) describe() Type {
+func (s *state) describe(t typeState) Type {
 	described := Type{Name: t.name, Attribute: t.attribute, Config: t.settings()}
+	for _, major := range slices.Sorted(maps.Keys(t.majors)) {
+		described.Majors = append(described.Majors, s.describeMajor(t.name, major))
+	}
 	for _, v := range t.versions {
-		described.Versions = append(described.Versions, v.publication())
+		p := v.publication()
+		s.addStatus(&p)
+		described.Versions = append(described.Versions, p)
 	}
 	return described
 }
 
+// publication lacks what addStatus adds.
 func (v version) publication() Publication {
-	return Publication{v.typ, v.Name(), v.version, v.Fingerprint(), v.verdict, Active, v.at}
+	return Publication{Type: v.typ, Name: v.Name(), Version: v.version, Fingerprint: v.Fingerprint(), Compatibility: v.verdict, PublishedAt: v.at}
 }
 
-// A draft is a state with events that are not yet in the log.
-type draft struct {
-	*state
-	records [][]byte
-}
-
-func (d *draft) emit(e event) error {
-	e.At = time.Now().UTC().Truncate(time.Millisecond)
-	record, err := json.Marshal(e)
-	if err != nil {
-		return err
+func (s *state) addStatus(p *Publication) {
+	m := s.describeMajor(p.Type, p.Version.Major)
+	p.Status, p.StatusChangedAt, p.WaitingFor = m.Status, m.StatusChangedAt, m.WaitingFor
+	if p.StatusChangedAt.Before(p.PublishedAt) {
+		p.StatusChangedAt = p.PublishedAt
 	}
-	d.records = append(d.records, record)
-	return d.apply(record)
-}
-
-func (d *draft) configure(typ string, change Config) error {
-	if config := d.types[typ].config; config.with(change) == config {
-		return nil
-	}
-	return d.emit(event{Kind: typeConfigured, Type: typ, Compatibility: change.Compatibility, DefaultMajor: change.DefaultMajor})
 }

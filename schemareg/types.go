@@ -27,12 +27,6 @@ const (
 
 func (c Compatibility) isPolicy() bool { return c == Full || c == Backward }
 
-// A Status says whether a version takes writes.
-type Status string
-
-// Active is the status of a version that takes writes.
-const Active Status = "active"
-
 // A Publication is what the registry records about a version.
 type Publication struct {
 	Type          string                  `json:"type"`
@@ -40,8 +34,11 @@ type Publication struct {
 	Version       Version                 `json:"version"`
 	Fingerprint   fingerprint.Fingerprint `json:"fingerprint"`
 	Compatibility Compatibility           `json:"compatibility"`
-	Status        Status                  `json:"status"`
 	PublishedAt   time.Time               `json:"published_at"`
+	// These three are those of its Major.
+	Status          Status    `json:"status"`
+	StatusChangedAt time.Time `json:"status_changed_at"`
+	WaitingFor      []string  `json:"waiting_for,omitempty"`
 }
 
 // A Type is all the versions that share a name but for _vN.
@@ -51,6 +48,7 @@ type Type struct {
 	// a type in another namespace took that first.
 	Attribute string `json:"attribute,omitempty"`
 	Config
+	Majors   []Major       `json:"majors"`   // lowest first
 	Versions []Publication `json:"versions"` // oldest first
 }
 
@@ -68,7 +66,7 @@ func (r *Registry) Types(ctx context.Context) ([]Type, error) {
 	return fresh(ctx, r, func(s *state) ([]Type, error) {
 		types := make([]Type, 0, len(s.types))
 		for _, name := range slices.Sorted(maps.Keys(s.types)) {
-			types = append(types, s.types[name].describe())
+			types = append(types, s.describe(s.types[name]))
 		}
 		return types, nil
 	})
@@ -78,7 +76,7 @@ func (r *Registry) Types(ctx context.Context) ([]Type, error) {
 func (r *Registry) Type(ctx context.Context, name string) (Type, error) {
 	return fresh(ctx, r, func(s *state) (Type, error) {
 		t, err := s.typeNamed(name)
-		return t.describe(), err
+		return s.describe(t), err
 	})
 }
 
@@ -87,7 +85,7 @@ func (r *Registry) Configure(ctx context.Context, name string, config Config) (c
 	if config.Compatibility != "" && !config.Compatibility.isPolicy() {
 		return changed, errcode.InvalidRequest.Errorf(`compatibility must be "full" or "backward", not %s`, errcode.Quote(string(config.Compatibility)))
 	}
-	err = r.change(ctx, false, func(d *draft) error {
+	_, err = r.change(ctx, false, func(d *draft) error {
 		t, err := d.typeNamed(name)
 		if err != nil {
 			return err
@@ -98,7 +96,7 @@ func (r *Registry) Configure(ctx context.Context, name string, config Config) (c
 		if err := d.configure(t.name, config); err != nil {
 			return err
 		}
-		changed = d.types[t.name].describe()
+		changed = d.describe(d.types[t.name])
 		return nil
 	})
 	return changed, err

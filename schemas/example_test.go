@@ -15,9 +15,9 @@ func Example() {
 	}
 	// Output:
 	// Envelope_v1 3d48f5c4422c4c6b
-	// Event_v1 f8cacb1e1dbec079
+	// Event_v1 fe891057cc12345f
 	// Ops_v1 15e3877a32aaeb08
 	// Page_v1 2e2195730cc157a5
-	// Results_v1 9584101ec9aeab74
+	// Results_v1 8233f85b4e35beb2
 	// Topics_v1 bf77b224cb6e1662
 }

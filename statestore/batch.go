@@ -43,14 +43,17 @@ func (s *Store) GetBatch(ctx context.Context, topics []topicpath.Topic) ([]Batch
 	// Sizes are unknown in advance, so reading in chunks is what bounds memory.
 	const chunkSize = 128
 	for chunk := range slices.Chunk(topics, chunkSize) {
-		var reads []*readCall
-		if size <= MaxPageBytes {
-			reads = s.startReads(ctx, chunk)
+		var reads [chunkSize]*readCall
+		var refusals [chunkSize]error
+		for i, topic := range chunk {
+			if refusals[i] = s.checkRead(topic); refusals[i] == nil && size <= MaxPageBytes {
+				reads[i] = s.startRead(ctx, topic)
+			}
 		}
 		for i, topic := range chunk {
-			var item BatchItem[Entry]
+			item := BatchItem[Entry]{Err: refusals[i]}
 			var record storage.Record
-			if item.Err = checkTopic(topic); item.Err == nil && reads != nil {
+			if reads[i] != nil {
 				record, item.Err = reads[i].Wait(ctx)
 				item.Err = queueError(item.Err)
 			}
@@ -72,18 +75,7 @@ func (s *Store) ApplyBatch(ctx context.Context, ops []Op) ([]BatchItem[Result], 
 	if err := checkOps(ops, MaxPageEntries); err != nil {
 		return nil, err
 	}
-	items, writes, commits := make([]BatchItem[Result], len(ops)), make([]write, len(ops)), make([]*commitCall, len(ops))
-	for i, op := range ops {
-		if writes[i], items[i].Err = s.prepare(ctx, op); items[i].Err == nil {
-			commits[i] = s.partitionOf(op.Envelope.Topic).startCommit(ctx, storage.Txn{writes[i].op})
-		}
-	}
-	for i, commit := range commits {
-		if commit != nil {
-			items[i].Value, items[i].Err = writes[i].await(ctx, commit)
-		}
-	}
-	return items, nil
+	return s.applyEach(ctx, ops, false), nil
 }
 
 // DeleteOptions say what DeleteAll removes.
@@ -94,34 +86,38 @@ type DeleteOptions struct {
 
 // DeleteAll deletes the values that match, and returns how many it did. It is not
 // atomic: a topic that is put meanwhile may stay, and after an error some may be
-// gone. It is safe to repeat.
+// gone. It is safe to repeat. Through a server, it passes over the topics that the
+// caller's token may not delete.
 func (s *Store) DeleteAll(ctx context.Context, opts DeleteOptions) (deleted int, err error) {
 	if !opts.Match.IsValid() {
 		return 0, errcode.InvalidRequest.Errorf("deleting needs a pattern; to delete everything, give >")
 	}
-	q := s.newQuery(opts.Match)
-	sources, err := q.sources(ctx)
-	for i := 0; i < len(sources) && err == nil; i++ {
-		err = q.each(ctx, sources[i], storage.Scan{Match: q.pattern, Limit: storage.MaxCommitOps}, func(page storage.ScanResult) error {
-			if opts.DryRun {
-				deleted += len(page.Items)
-				return nil
-			}
-			n, err := s.deleteItems(ctx, s.partitions[sources[i].partition], page.Items)
-			deleted += n
-			return err
-		})
+	q, err := s.queryToDelete(opts.Match)
+	if err == nil && s.grant != nil {
+		err = s.registry.Refresh(ctx)
 	}
+	if err != nil {
+		return 0, err
+	}
+	err = q.all(ctx, storage.Scan{Limit: storage.MaxCommitOps}, func(src source, page storage.ScanResult) error {
+		n, err := s.deleteItems(ctx, s.partitions[src.partition], page.Items, opts.DryRun)
+		deleted += n
+		return err
+	})
 	if err != nil && deleted > 0 && !opts.DryRun {
 		err = errcode.OutcomeUnknown.Errorf("only %d values are known to be deleted; repeat the request: %v", deleted, err) // Not %w: its code could say that nothing was written.
 	}
 	return deleted, err
 }
 
-func (s *Store) deleteItems(ctx context.Context, p *partition, items []storage.Item) (deleted int, err error) {
+func (s *Store) deleteItems(ctx context.Context, p *partition, items []storage.Item, dryRun bool) (deleted int, err error) {
 	topics, err := topicsOf(items)
 	if err != nil {
 		return 0, err
+	}
+	topics = slices.DeleteFunc(topics, func(topic topicpath.Topic) bool { return s.checkDelete(new(s.gate.Rules().For(topic))) != nil })
+	if dryRun {
+		return len(topics), nil
 	}
 	results, err := p.commitEach(ctx, storage.Delete, topics)
 	for _, r := range results {

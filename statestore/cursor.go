@@ -8,13 +8,13 @@ import (
 	"github.com/statestored/statestored/internal/errcode"
 )
 
-// A cursor is a position and a checksum that ties it to its scope, so that one
+// A cursor is a position and a checksum that ties it to its selection, so that one
 // that is cut off or from another pattern is refused rather than misread.
-func encodeCursor(scope, position string) string {
+func encodeCursor(selection, position string) string {
 	if position == "" {
 		return ""
 	}
-	sum := crc32.ChecksumIEEE([]byte(scope + "\n" + position))
+	sum := crc32.ChecksumIEEE([]byte(selection + "\n" + position))
 	return base64.RawURLEncoding.EncodeToString(append(binary.BigEndian.AppendUint32(nil, sum), position...))
 }
 
@@ -24,9 +24,9 @@ func cursorPosition(cursor string) string {
 	return string(data[min(len(data), crc32.Size):])
 }
 
-func decodeCursor(scope, cursor string) (position string, err error) {
+func decodeCursor(selection, cursor string) (position string, err error) {
 	position = cursorPosition(cursor)
-	if encodeCursor(scope, position) != cursor {
+	if encodeCursor(selection, position) != cursor {
 		return "", errcode.InvalidRequest.Errorf("the cursor %s was not given out for this request; pass it on unchanged, with the same pattern", errcode.Quote(cursor))
 	}
 	return position, nil

@@ -24,6 +24,11 @@ var (
 	// for, as when its envelope has a DataRef in place of a payload.
 	ErrUnsupportedFormat error = errcode.UnsupportedFormat
 
+	// ErrUnauthenticated means that a server wants a token, or another one.
+	ErrUnauthenticated error = errcode.Unauthenticated
+	// ErrForbidden means that a token lacks a scope, or that a topic has another producer.
+	ErrForbidden error = errcode.Forbidden
+
 	// ErrOverloaded and ErrUnavailable mean that nothing was written.
 	ErrOverloaded  error = errcode.Overloaded
 	ErrUnavailable error = errcode.Unavailable

@@ -2,6 +2,8 @@ package statestore
 
 import (
 	"encoding/binary"
+	"fmt"
+	"hash/crc32"
 
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/topicpath"
@@ -59,15 +61,27 @@ const (
 // A Cursor is an opaque place in a watch, safe to store and to put in a URL.
 type Cursor string
 
-func watchScope(pattern topicpath.Pattern) string { return "watch " + pattern.String() }
+func (q *query) watchSelection() string { return "watch " + q.pattern.String() }
 
-// newCursor takes the log position in each partition that the pattern spans.
-func newCursor(pattern topicpath.Pattern, positions []int64) Cursor {
+// cursorAt takes the log position in each partition that the pattern spans. If
+// the caller sees only parts of it, a checksum of those follows.
+func (q *query) cursorAt(positions []int64) Cursor {
 	var b []byte
 	for _, position := range positions {
 		b = binary.BigEndian.AppendUint64(b, uint64(position))
 	}
-	return Cursor(encodeCursor(watchScope(pattern), string(b)))
+	if q.parts[0].pattern != q.pattern {
+		b = binary.BigEndian.AppendUint32(b, crc32.ChecksumIEEE(fmt.Append(nil, q.patterns())))
+	}
+	return Cursor(encodeCursor(q.watchSelection(), string(b)))
+}
+
+// resume returns a cursor's positions, or none if the caller then had other scopes.
+func (q *query) resume(c Cursor) ([]int64, error) {
+	if _, err := decodeCursor(q.watchSelection(), string(c)); err != nil || q.cursorAt(c.positions()) != c {
+		return nil, err
+	}
+	return c.positions(), nil
 }
 
 func (c Cursor) positions() (positions []int64) {

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/statestored/statestored/internal/patterntree"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/topicpath"
 )
@@ -39,7 +40,7 @@ type hub struct {
 
 	mu       sync.Mutex
 	feeds    []*feed // by partition; nil while nobody watches it
-	patterns patternTree
+	patterns patterntree.Tree[*subscriber]
 }
 
 // A feed is one tail.
@@ -62,7 +63,7 @@ func (c *change) weight() int { return changeWeight + len(c.Record.Body) }
 
 // A subscriber is a watch's place at the hub. The hub's mutex guards it.
 type subscriber struct {
-	pattern    topicpath.Pattern
+	patterns   []topicpath.Pattern
 	partitions []int
 	wake       chan struct{}
 
@@ -77,7 +78,7 @@ type subscriber struct {
 func (h *hub) subscribe(q *query, heads []int64) (*subscriber, []int64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	sub := &subscriber{pattern: q.pattern, partitions: q.partitions, wake: make(chan struct{}, 1)}
+	sub := &subscriber{patterns: q.patterns(), partitions: q.partitions, wake: make(chan struct{}, 1)}
 	if sub.cause = h.ctx.Err(); sub.cause != nil {
 		sub.droppedAt = heads
 		return sub, heads
@@ -90,7 +91,9 @@ func (h *hub) subscribe(q *query, heads []int64) (*subscriber, []int64) {
 		}
 		h.feeds[p].subscribers[sub] = true
 	}
-	h.patterns.add(sub)
+	for _, pattern := range sub.patterns {
+		h.patterns.Add(pattern, sub)
+	}
 	return sub, h.positions(sub)
 }
 
@@ -135,7 +138,9 @@ func (h *hub) drop(sub *subscriber, cause error) {
 	for _, p := range sub.partitions {
 		delete(h.feeds[p].subscribers, sub)
 	}
-	h.patterns.remove(sub)
+	for _, pattern := range sub.patterns {
+		h.patterns.Remove(pattern, sub)
+	}
 	sub.signal()
 }
 
@@ -235,7 +240,7 @@ func (h *hub) dispatch(partition int, f *feed, entries []storage.LogEntry, err e
 	var matched []*subscriber
 	for _, entry := range entries {
 		for _, c := range entry.Changes {
-			if matched = h.patterns.appendMatches(matched[:0], c.Topic.String()); len(matched) > 0 {
+			if matched = h.patterns.AppendMatches(matched[:0], c.Topic); len(matched) > 0 {
 				h.enqueue(matched, &change{Change: c, partition: partition, logID: entry.ID})
 			}
 		}
@@ -247,7 +252,11 @@ func (h *hub) dispatch(partition int, f *feed, entries []storage.LogEntry, err e
 // enqueue drops a full subscriber only between entries, where a cursor can point.
 func (h *hub) enqueue(subscribers []*subscriber, c *change) {
 	for _, sub := range subscribers {
-		if last := len(sub.queue) - 1; sub.weight > maxQueueWeight && (sub.queue[last].logID != c.logID || sub.queue[last].partition != c.partition) {
+		last := len(sub.queue) - 1
+		if last >= 0 && sub.queue[last] == c { // by another of its patterns
+			continue
+		}
+		if sub.weight > maxQueueWeight && (sub.queue[last].logID != c.logID || sub.queue[last].partition != c.partition) {
 			h.drop(sub, nil)
 			continue
 		}

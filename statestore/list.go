@@ -3,8 +3,9 @@ package statestore
 import (
 	"cmp"
 	"context"
-	"strings"
+	"slices"
 
+	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/topicpath"
@@ -16,9 +17,14 @@ const defaultPageEntries = 100
 type ListOptions struct {
 	// Match selects topics; all of them if it is zero.
 	Match topicpath.Pattern
+	// Type, if set, selects the values of a type, such as Reading, or of one of its
+	// majors, such as Reading_v1.
+	Type string
+	// Fingerprint, if valid, selects the values that one schema wrote.
+	Fingerprint fingerprint.Fingerprint
 	// Limit is the most entries, up to MaxPageEntries; 100 if 0.
 	Limit int
-	// Cursor is the Next of the page before, for the same Match.
+	// Cursor is the Next of the page before, for the same selection.
 	Cursor string
 	// OmitPayloads leaves every Payload empty.
 	OmitPayloads bool
@@ -47,8 +53,17 @@ func (s *Store) List(ctx context.Context, opts ListOptions) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
-	q := s.newQuery(opts.Match)
-	after, err := decodeCursor(q.pattern.String(), opts.Cursor)
+	q, err := s.queryToRead(opts.Match)
+	if err != nil {
+		return Page{}, err
+	}
+	q.joinParts()
+	selection := q.pattern.String() + " " + opts.Type + " " + opts.Fingerprint.String()
+	after, err := decodeCursor(selection, opts.Cursor)
+	if err != nil {
+		return Page{}, err
+	}
+	tags, err := s.tagsOf(ctx, opts)
 	if err != nil {
 		return Page{}, err
 	}
@@ -58,7 +73,7 @@ func (s *Store) List(ctx context.Context, opts ListOptions) (Page, error) {
 	}
 	// With several sources, most of what each returns loses the merge, so records
 	// are fetched afterwards, for the winners only.
-	scan := storage.Scan{Match: q.pattern, Records: len(sources) == 1, MaxBytes: MaxPageBytes}
+	scan := storage.Scan{Tags: tags, Records: len(sources) == 1, MaxBytes: MaxPageBytes}
 	hits, resume, err := q.gather(ctx, sources, scan, after, limit+1)
 	if err != nil {
 		return Page{}, err
@@ -70,12 +85,39 @@ func (s *Store) List(ctx context.Context, opts ListOptions) (Page, error) {
 			break
 		}
 	}
-	page := Page{Next: encodeCursor(q.pattern.String(), resume)}
+	page := Page{Next: encodeCursor(selection, resume)}
 	page.Entries, err = s.entries(ctx, hits, !scan.Records)
+	if tags != nil { // A value that was fetched may have changed since the scan.
+		page.Entries = slices.DeleteFunc(page.Entries, func(e Entry) bool { return !slices.Contains(tags, e.Envelope.Fingerprint.String()) })
+	}
 	for i := 0; i < len(page.Entries) && opts.OmitPayloads; i++ {
 		page.Entries[i].Envelope.Payload = nil
 	}
 	return page, err
+}
+
+// tagsOf returns nil if a listing takes values of any schema.
+func (s *Store) tagsOf(ctx context.Context, opts ListOptions) (tags []string, err error) {
+	var fingerprints []fingerprint.Fingerprint
+	if opts.Type != "" {
+		if fingerprints, err = s.gate.Fingerprints(ctx, opts.Type); err != nil {
+			return nil, err
+		}
+	}
+	if opts.Fingerprint.IsValid() {
+		schema, err := s.Schema(ctx, opts.Fingerprint)
+		if err != nil {
+			return nil, err
+		}
+		if opts.Type != "" && !slices.Contains(fingerprints, opts.Fingerprint) {
+			return nil, errcode.InvalidRequest.Errorf("the fingerprint %s is that of %s, not of %s; give only one of them", opts.Fingerprint, schema, opts.Type)
+		}
+		fingerprints = []fingerprint.Fingerprint{opts.Fingerprint}
+	}
+	for _, fp := range fingerprints {
+		tags = append(tags, fp.String())
+	}
+	return tags, nil
 }
 
 func topicsOf(hits []storage.Item) (topics []topicpath.Topic, err error) {
@@ -94,8 +136,8 @@ func (s *Store) entries(ctx context.Context, hits []storage.Item, fetch bool) ([
 		return nil, err
 	}
 	var fetches []*readCall
-	if fetch {
-		fetches = s.startReads(ctx, topics)
+	for i := 0; i < len(topics) && fetch; i++ {
+		fetches = append(fetches, s.startRead(ctx, topics[i]))
 	}
 	entries := make([]Entry, 0, len(hits))
 	for i, hit := range hits {
@@ -114,72 +156,4 @@ func (s *Store) entries(ctx context.Context, hits []storage.Item, fetch bool) ([
 		entries = append(entries, entry)
 	}
 	return entries, nil
-}
-
-// TreeOptions ask for one page of the segments below a place.
-type TreeOptions struct {
-	// Under is the start of a topic, such as Site or Site.berlin; "" for the top.
-	Under  string
-	Limit  int
-	Cursor string
-}
-
-// A TreePage is part of the segments below a place, in the order of their topics.
-type TreePage struct {
-	Children []Child `json:"children"`
-	Next     string  `json:"next,omitempty"` // as in Page
-}
-
-// A Child is one segment below a place. One name can be both an attribute and a kind.
-type Child struct {
-	Segment     string `json:"segment"`
-	Path        string `json:"path"`         // the place and the segment
-	HasValue    bool   `json:"has_value"`    // Path is a topic that holds a value
-	HasChildren bool   `json:"has_children"` // longer topics start with Path
-}
-
-// Tree returns a page of the next segments below a place. Its cost is that of
-// the segments, however many topics lie below them.
-func (s *Store) Tree(ctx context.Context, opts TreeOptions) (TreePage, error) {
-	limit, err := pageLimit(opts.Limit)
-	if err != nil {
-		return TreePage{}, err
-	}
-	pattern, err := topicpath.Under(opts.Under)
-	if err != nil {
-		return TreePage{}, err
-	}
-	q := s.newQuery(pattern)
-	if q.prefix+">" != pattern.String() {
-		return TreePage{}, errcode.InvalidTopic.Errorf("the tree takes a place without wildcards, not %s", errcode.Quote(opts.Under))
-	}
-	scope := "tree " + q.prefix
-	after, err := decodeCursor(scope, opts.Cursor)
-	if err != nil {
-		return TreePage{}, err
-	}
-	sources, err := q.sources(ctx)
-	if err != nil {
-		return TreePage{}, err
-	}
-	// A child is at most two hits: its own topic, and one for all below it.
-	hits, resume, err := q.gather(ctx, sources, storage.Scan{Group: "."}, after, 2*limit+1)
-	if err != nil {
-		return TreePage{}, err
-	}
-	page := TreePage{Children: []Child{}}
-	for i, hit := range hits {
-		segment, _, below := strings.Cut(hit.Key[len(q.prefix):], ".")
-		if n := len(page.Children); n == 0 || page.Children[n-1].Segment != segment {
-			if n == limit {
-				resume = hits[i-1].Key
-				break
-			}
-			page.Children = append(page.Children, Child{Segment: segment, Path: q.prefix + segment})
-		}
-		child := &page.Children[len(page.Children)-1]
-		child.HasValue, child.HasChildren = child.HasValue || !below, child.HasChildren || below
-	}
-	page.Next = encodeCursor(scope, resume)
-	return page, nil
 }

@@ -65,6 +65,46 @@ func drawTopics(r *rand.Rand, n int) (topics []string) {
 	return slices.Compact(topics)
 }
 
+// drawPattern returns one that matches a topic.
+func drawPattern(r *rand.Rand, topic string) topicpath.Pattern {
+	segments := strings.Split(topic, ".")
+	for i := range segments {
+		if r.IntN(2) == 0 {
+			segments[i] = "*"
+		}
+	}
+	if r.IntN(2) == 0 {
+		segments = append(segments[:r.IntN(len(segments))], ">")
+	}
+	return topicpath.MustParsePattern(strings.Join(segments, "."))
+}
+
+func childrenOf(topics []string, place string) (children []statestore.Child) {
+	prefix := strings.TrimPrefix(place+".", ".")
+	for _, topic := range topics {
+		rest, ok := strings.CutPrefix(topic, prefix)
+		if !ok {
+			continue
+		}
+		segment, _, below := strings.Cut(rest, ".")
+		if len(children) == 0 || children[len(children)-1].Segment != segment {
+			children = append(children, statestore.Child{Segment: segment, Path: prefix + segment, HasValue: !below})
+		}
+		children[len(children)-1].HasChildren = below
+	}
+	return children
+}
+
+func treeAll(t *testing.T, w teststore.API, opts statestore.TreeOptions) (children []statestore.Child) {
+	for more := true; more; more = opts.Cursor != "" {
+		page := testkit.Must(w.Tree(t.Context(), opts))
+		if children, opts.Cursor = append(children, page.Children...), page.Next; len(page.Children) > opts.Limit {
+			t.Fatalf("a page of %d", len(page.Children))
+		}
+	}
+	return children
+}
+
 func eachPartitioning(t *testing.T, test func(*testing.T, way)) {
 	for _, partitions := range []int{1, 4} {
 		t.Run(fmt.Sprint(partitions, " partitions"), func(t *testing.T) {
@@ -80,16 +120,7 @@ func TestListingAgreesWithMatching(t *testing.T) {
 		fill(t, w.Store, topics)
 		found := 0
 		for range 25 {
-			segments := strings.Split(topics[r.IntN(len(topics))], ".")
-			for i := range segments {
-				if r.IntN(2) == 0 {
-					segments[i] = "*"
-				}
-			}
-			if r.IntN(2) == 0 {
-				segments = append(segments[:r.IntN(len(segments)+1)], ">")
-			}
-			pattern, limit := topicpath.MustParsePattern(strings.Join(segments, ".")), 1+r.IntN(30)
+			pattern, limit := drawPattern(r, topics[r.IntN(len(topics))]), 1+r.IntN(30)
 			want := slices.DeleteFunc(slices.Clone(topics), func(s string) bool { return !pattern.Match(topicpath.MustParse(s)) })
 			got, sizes := listAll(t, w, statestore.ListOptions{Match: pattern, Limit: limit}, func() {})
 			if found += len(got); !slices.Equal(got, want) || len(sizes) != max(1, (len(want)+limit-1)/limit) {
@@ -110,26 +141,7 @@ func TestTreeAgreesWithTopics(t *testing.T) {
 		for range 25 {
 			segments := strings.Split(topics[r.IntN(len(topics))], ".")
 			opts := statestore.TreeOptions{Under: strings.Join(segments[:r.IntN(4)], "."), Limit: 1 + r.IntN(3)}
-			prefix := strings.TrimPrefix(opts.Under+".", ".")
-			var got, want []statestore.Child
-			for _, topic := range topics {
-				rest, ok := strings.CutPrefix(topic, prefix)
-				if !ok {
-					continue
-				}
-				segment, _, below := strings.Cut(rest, ".")
-				if len(want) == 0 || want[len(want)-1].Segment != segment {
-					want = append(want, statestore.Child{Segment: segment, Path: prefix + segment, HasValue: !below})
-				}
-				want[len(want)-1].HasChildren = below
-			}
-			for more := true; more; more = opts.Cursor != "" {
-				page := testkit.Must(w.Tree(t.Context(), opts))
-				if got, opts.Cursor = append(got, page.Children...), page.Next; len(page.Children) > opts.Limit {
-					t.Fatalf("a page of %d", len(page.Children))
-				}
-			}
-			if !reflect.DeepEqual(got, want) {
+			if got, want := treeAll(t, w, opts), childrenOf(topics, opts.Under); !reflect.DeepEqual(got, want) {
 				t.Fatalf("%+v\ngot  %v\nwant %v", opts, got, want)
 			}
 		}

@@ -1,6 +1,8 @@
 package statestore
 
 import (
+	"time"
+
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/errcode"
@@ -104,6 +106,8 @@ type Result struct {
 	Created bool `json:"created,omitempty"`
 	// Gap is how many of the producer's sequences were missed before this one.
 	Gap int64 `json:"gap,omitempty"`
+	// SunsetAt is when a put's topic stops taking writes, if it is deprecated.
+	SunsetAt time.Time `json:"sunset_at,omitzero"`
 }
 
 // An Outcome says whether an Op that succeeded did anything.

@@ -22,12 +22,14 @@ const (
 // A partition is the way to one of the engine's: concurrent writes share a
 // commit, and concurrent reads a fetch.
 type partition struct {
+	index  int
 	writes coalesce.Queue[storage.Txn, []storage.Result]
 	reads  coalesce.Queue[topicpath.Topic, storage.Record]
 }
 
 func newPartition(engine storage.Engine, index int) *partition {
 	return &partition{
+		index:  index,
 		writes: newQueue(index, engine.Commit),
 		reads:  newQueue(index, engine.Get),
 	}
@@ -87,12 +89,8 @@ func (p *partition) get(ctx context.Context, topic topicpath.Topic) (storage.Rec
 
 type readCall = coalesce.Call[topicpath.Topic, storage.Record]
 
-func (s *Store) startReads(ctx context.Context, topics []topicpath.Topic) []*readCall {
-	calls := make([]*readCall, len(topics))
-	for i, topic := range topics {
-		calls[i] = s.partitionOf(topic).reads.Submit(ctx, topic, 1)
-	}
-	return calls
+func (s *Store) startRead(ctx context.Context, topic topicpath.Topic) *readCall {
+	return s.partitionOf(topic).reads.Submit(ctx, topic, 1)
 }
 
 // queueError classifies the error of a call that wrote nothing.
@@ -108,12 +106,12 @@ func queueError(err error) error {
 
 // sweep removes expired values by touching them. Every open store does, and the
 // commit sees to it that each expires once.
-func (s *Store) sweep(ctx context.Context) error {
-	for i, p := range s.partitions {
+func (t *tenant) sweep(ctx context.Context) error {
+	for i, p := range t.partitions {
 		for more := true; more; {
 			var expired []topicpath.Topic
 			var err error
-			if expired, more, err = s.engine.Sweep(ctx, i, storage.MaxCommitOps); err != nil {
+			if expired, more, err = t.engine.Sweep(ctx, i, storage.MaxCommitOps); err != nil {
 				return err
 			}
 			if _, err := p.commitEach(ctx, storage.Check, expired); err != nil {

@@ -1,8 +1,10 @@
 package statestore
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -21,38 +23,89 @@ type write struct {
 	result   Result // as far as it is known
 	// digests stand for a put's value. They take time, so they wait until needed.
 	digests func() ([2][8]byte, error)
+
+	err    error       // if it has not passed after all
+	commit *commitCall // once it is under way
 }
 
-// prepare is the one way to storage: envelope, registry, codec, then guards.
-func (s *Store) prepare(ctx context.Context, op Op) (w write, err error) {
+// prepareAll judges operations by one state of the registry, which their commit
+// then requires. That is the one in memory, unless it refuses any of them and
+// another server has changed it.
+func (s *Store) prepareAll(ctx context.Context, ops []Op) []write {
+	writes, rules := make([]write, len(ops)), s.gate.Rules()
+	for refreshed := false; ; refreshed = true {
+		for i := range ops {
+			writes[i].err = s.prepare(ctx, rules, ops[i], &writes[i])
+		}
+		if refreshed || !slices.ContainsFunc(writes, write.isRefusedByRules) {
+			return writes
+		}
+		err, judgedBy := s.registry.Refresh(ctx), rules
+		if rules = s.gate.Rules(); rules != judgedBy {
+			continue
+		}
+		for i := 0; i < len(writes) && err != nil; i++ {
+			if writes[i].isRefusedByRules() {
+				writes[i].err = err
+			}
+		}
+		return writes
+	}
+}
+
+// errByRules marks a refusal that newer rules might not make.
+var errByRules = errors.New("by the registry's rules")
+
+func byRules(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errcode.Tag(errByRules, err)
+}
+
+func (w write) isRefusedByRules() bool { return errors.Is(w.err, errByRules) }
+
+// prepare is the one way to storage: scope, envelope, registry, codec, then guards.
+func (s *Store) prepare(ctx context.Context, rules schemareg.Rules, op Op, w *write) (err error) {
 	topic := op.Envelope.Topic
+	*w = write{registry: s.registry, op: storage.Op{Action: storage.Check, Topic: topic, Registry: rules.Mark()}, result: Result{Topic: topic}}
 	if err := op.Validate(); err != nil {
-		return w, err
+		return err
 	}
-	w = write{registry: s.registry, op: storage.Op{Topic: topic}, result: Result{Topic: topic}}
+	if err := s.checkScope(op.Action, topic); err != nil {
+		return err
+	}
 	if w.op.IfRevision, err = op.If.guard(); err != nil {
-		return w, err
+		return err
 	}
-	switch op.Action {
+	switch terms := rules.For(topic); op.Action {
 	case Put:
-		err = s.preparePut(ctx, op, &w)
+		return s.preparePut(ctx, &terms, op, w)
 	case Delete:
 		w.op.Action = storage.Delete
-	default:
-		w.op.Action = storage.Check
+		return byRules(s.checkDelete(&terms))
 	}
-	return w, err
+	return nil
 }
 
-func (s *Store) preparePut(ctx context.Context, op Op, w *write) error {
+func (s *Store) preparePut(ctx context.Context, terms *schemareg.Terms, op Op, w *write) error {
 	env := op.Envelope
 	if env.ProducedAt.IsZero() {
 		env.ProducedAt = time.Now()
 	}
-	if len(env.Payload) > s.maxEnvelope {
+	if env.TTL = cmp.Or(env.TTL, terms.TTL); len(env.Payload) > s.MaxEnvelope() {
 		return s.tooLarge(len(env.Payload))
 	}
-	writer, err := s.encode(ctx, op, &env)
+	if op.JSON == nil && !env.Fingerprint.IsValid() {
+		return env.Validate()
+	}
+	if err := s.stampProducer(&env.Producer); err != nil {
+		return err
+	}
+	if err := cmp.Or(terms.CheckOpen(s.all.opts.StrictTopics), terms.CheckProducer(env.Producer.ID)); err != nil {
+		return byRules(err)
+	}
+	writer, err := encode(ctx, terms, op, &env)
 	if err != nil {
 		return err
 	}
@@ -60,7 +113,7 @@ func (s *Store) preparePut(ctx context.Context, op Op, w *write) error {
 	if err != nil {
 		return err
 	}
-	if len(body) > s.maxEnvelope {
+	if len(body) > s.MaxEnvelope() {
 		return s.tooLarge(len(body))
 	}
 	// The version that a read will report: the earliest with this fingerprint.
@@ -68,7 +121,7 @@ func (s *Store) preparePut(ctx context.Context, op Op, w *write) error {
 	if err != nil {
 		return err
 	}
-	w.result.Fingerprint, w.result.Version = env.Fingerprint, earliest.Version()
+	w.result.Fingerprint, w.result.Version, w.result.SunsetAt = env.Fingerprint, earliest.Version(), terms.SunsetAt
 	w.op.Action, w.op.Body, w.op.TTL = storage.Put, body, env.TTL
 	w.op.Label, w.op.Tag = writer.Name(), env.Fingerprint.String()
 	w.op.SameLabel = !op.isPinned()
@@ -78,36 +131,30 @@ func (s *Store) preparePut(ctx context.Context, op Op, w *write) error {
 	w.digests = func() ([2][8]byte, error) { return digests(op, env, writer) }
 	if env.MessageID != "" {
 		key := sha256.Sum256([]byte(env.MessageID))
-		w.op.Once = &storage.Once{Key: [16]byte(key[:]), Note: env.Fingerprint.Bytes(), Window: s.dedupWindow}
+		w.op.Once = &storage.Once{Key: [16]byte(key[:]), Note: env.Fingerprint.Bytes(), Window: terms.DedupWindow}
 		w.op.Once.Digests, err = w.digests()
 	}
 	return err
 }
 
 func (s *Store) tooLarge(size int) error {
-	return errcode.TooLarge.Errorf("the envelope takes %d bytes or more and the limit is %d; keep a large payload elsewhere, behind a data_ref", size, s.maxEnvelope)
+	return errcode.TooLarge.Errorf("the envelope takes %d bytes or more and the limit is %d; keep a large payload elsewhere, behind a data_ref", size, s.MaxEnvelope())
 }
 
 // encode leaves env with a fingerprint and a valid payload, and returns its schema.
-func (s *Store) encode(ctx context.Context, op Op, env *avroenv.Envelope) (*schemareg.Schema, error) {
-	if op.JSON == nil && !env.Fingerprint.IsValid() {
-		return nil, env.Validate()
-	}
-	writers, err := s.registry.Writers(ctx, env.Topic, env.Fingerprint, op.Version)
+func encode(ctx context.Context, terms *schemareg.Terms, op Op, env *avroenv.Envelope) (*schemareg.Schema, error) {
+	writers, err := terms.Writers(env.Fingerprint, op.Version)
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, byRules(err)
 	case !env.DataRef.IsZero():
 		return writers[0], nil
 	case op.JSON == nil:
 		return writers[0], blame(writers[0].Validate(env.Payload), writers[:1])
 	}
 	writer, payload, err := firstThatAccepts(ctx, writers, op)
-	if err != nil && !env.Fingerprint.IsValid() && s.registry.Refresh(ctx) == nil {
-		// Another server may have just registered a minor that accepts it.
-		if now, _ := s.registry.Writers(ctx, env.Topic, env.Fingerprint, op.Version); len(now) > 0 && !slices.Equal(now, writers) {
-			writer, payload, err = firstThatAccepts(ctx, now, op)
-		}
+	if err != nil && !env.Fingerprint.IsValid() {
+		err = byRules(err) // A newer minor may accept it.
 	}
 	if err != nil {
 		return nil, err

@@ -24,16 +24,9 @@ type Entry struct {
 	ExpiresAt time.Time
 }
 
-func checkTopic(topic topicpath.Topic) error {
-	if !topic.IsValid() {
-		return errcode.InvalidTopic.Errorf("the topic is missing")
-	}
-	return nil
-}
-
 // Get returns a topic's value, or ErrTopicNotFound.
 func (s *Store) Get(ctx context.Context, topic topicpath.Topic) (Entry, error) {
-	if err := checkTopic(topic); err != nil {
+	if err := s.checkRead(topic); err != nil {
 		return Entry{}, err
 	}
 	record, err := s.partitionOf(topic).get(ctx, topic)
@@ -60,4 +53,15 @@ func (s *Store) entry(ctx context.Context, topic topicpath.Topic, record storage
 	}
 	e.Type, e.Version = writer.Type(), writer.Version()
 	return e, nil
+}
+
+// Deprecation returns when a topic's definition was deprecated and when it
+// retires, or zero times. It answers from memory, so it may lag another server by
+// a moment.
+func (s *Store) Deprecation(topic topicpath.Topic) (deprecatedAt, sunsetAt time.Time) {
+	if s.checkScope(Check, topic) != nil {
+		return deprecatedAt, sunsetAt
+	}
+	terms := s.gate.Rules().For(topic)
+	return terms.DeprecatedAt, terms.SunsetAt
 }

@@ -33,14 +33,15 @@ type snapshotPage struct {
 	head int64
 }
 
-func (s *snapshot) holds(c *change) bool {
+func (s *snapshot) holds(q *query, c *change) bool {
 	if s == nil {
 		return false
 	}
-	pages, ok := s.pages[source{c.partition, storage.ByTopic, ""}]
+	part := q.partOf(c.Topic)
+	pages, ok := s.pages[source{part, c.partition, storage.ByTopic, ""}]
 	if !ok {
 		shapeKey := storage.ShapeKey(c.Topic)
-		pages = s.pages[source{c.partition, storage.ByShape, strings.TrimSuffix(shapeKey, c.Topic.String())}]
+		pages = s.pages[source{part, c.partition, storage.ByShape, strings.TrimSuffix(shapeKey, c.Topic.String())}]
 	}
 	i := sort.Search(len(pages), func(i int) bool { return pages[i].last >= c.Topic.String() })
 	return i < len(pages) && c.logID <= pages[i].head
@@ -78,26 +79,19 @@ func (w *watch) sendSnapshot(ctx context.Context, heads []int64) error {
 			return err
 		}
 	}
-	sources, err := w.sources(ctx)
-	if err != nil {
-		return err
-	}
 	s := &snapshot{pages: map[source][]snapshotPage{}, unconfirmed: make([]map[int64]bool, len(heads))}
 	for i := range heads {
 		s.unconfirmed[i] = map[int64]bool{}
 	}
-	scan := storage.Scan{Match: w.pattern, Limit: snapshotPageEntries, Records: true, MaxBytes: maxQueueWeight}
-	for _, src := range sources {
-		i, _ := slices.BinarySearch(w.partitions, src.partition)
-		if err := w.each(ctx, src, scan, func(page storage.ScanResult) error {
-			s.pages[src] = append(s.pages[src], snapshotPage{cmp.Or(page.Resume, storage.AfterAll), page.Head})
-			if page.Head != heads[i] {
-				s.unconfirmed[i][page.Head] = true
-			}
-			return w.sendPage(ctx, page)
-		}); err != nil {
-			return err
+	scan := storage.Scan{Limit: snapshotPageEntries, Records: true, MaxBytes: maxQueueWeight}
+	if err := w.all(ctx, scan, func(src source, page storage.ScanResult) error {
+		s.pages[src] = append(s.pages[src], snapshotPage{cmp.Or(page.Resume, storage.AfterAll), page.Head})
+		if i, _ := slices.BinarySearch(w.partitions, src.partition); page.Head != heads[i] {
+			s.unconfirmed[i][page.Head] = true
 		}
+		return w.sendPage(ctx, page)
+	}); err != nil {
+		return err
 	}
 	w.positions, w.snapshot = slices.Clone(heads), s
 	return w.markSynced()

@@ -15,9 +15,8 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/statestored/statestored/fingerprint"
+	"github.com/statestored/statestored/internal/scope"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/schemareg"
 )
@@ -25,22 +24,23 @@ import (
 // Defaults and limits.
 const (
 	DefaultMaxEnvelope = 1 << 20
-	DefaultDedupWindow = time.Hour
 	// MaxPageEntries and MaxPageBytes bound a page of a listing, and a batch.
 	MaxPageEntries = 1000
 	MaxPageBytes   = 16 << 20
 
 	minEnvelopeLimit = 1 << 10
 	maxEnvelopeLimit = 8 << 20
-	maxDedupWindow   = 365 * 24 * time.Hour
 )
 
 // Options are common to all engines. The zero value is ready to use.
 type Options struct {
 	// MaxEnvelope bounds a binary envelope, from 1 KiB to 8 MiB; 1 MiB if 0.
 	MaxEnvelope int
-	// DedupWindow is how long a message id is remembered; an hour if 0.
+	// DedupWindow is how long a message id is remembered, up to a year. The store
+	// records it, for all who share it. With 0 it stays as it is: an hour at first.
 	DedupWindow time.Duration
+	// StrictTopics refuses values for topics that no definition matches.
+	StrictTopics bool
 	// ChangeLogEntries and ChangeLogBytes bound, roughly, the commits that are kept
 	// for watchers to resume from; 100,000 and 64 MiB if 0.
 	ChangeLogEntries, ChangeLogBytes int64
@@ -50,61 +50,43 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// A Store holds values and their schemas. It is safe for concurrent use, and
-// concurrent calls share their trips to storage.
+// A Store holds one tenant's values and their schemas. It is safe for concurrent
+// use, and concurrent calls share their trips to storage.
 type Store struct {
-	engine      storage.Engine
-	registry    *schemareg.Registry
-	partitions  []*partition
-	hub         *hub
-	maxEnvelope int
-	dedupWindow time.Duration
-	log         *slog.Logger
-
-	stop       context.CancelFunc
-	background sync.WaitGroup
-	closeOnce  func() error
+	*tenant
+	grant *scope.Grant // nil if it may do everything
+	close func() error // nil unless it came from New
 }
 
 // New makes a store of an engine, and closes the engine if it fails. It is for
 // packages boltstore and redisstore: the engine's type is internal to this module.
 func New(ctx context.Context, engine storage.Engine, opts Options) (*Store, error) {
-	s := &Store{
-		engine: engine, log: cmp.Or(opts.Logger, slog.Default()),
-		maxEnvelope: cmp.Or(opts.MaxEnvelope, DefaultMaxEnvelope), dedupWindow: cmp.Or(opts.DedupWindow, DefaultDedupWindow),
-	}
+	opts.Logger, opts.MaxEnvelope = cmp.Or(opts.Logger, slog.Default()), cmp.Or(opts.MaxEnvelope, DefaultMaxEnvelope)
+	all := newTenants(ctx, engine, opts)
+	s := &Store{close: sync.OnceValue(all.close)}
 	var err error
 	switch {
-	case s.maxEnvelope < minEnvelopeLimit || s.maxEnvelope > maxEnvelopeLimit:
-		err = fmt.Errorf("the envelope limit must be from 1 KiB to 8 MiB, not %d bytes", s.maxEnvelope)
-	case s.dedupWindow < time.Millisecond || s.dedupWindow > maxDedupWindow:
-		err = fmt.Errorf("the dedup window must be from 1 ms to a year, not %s", s.dedupWindow)
+	case opts.MaxEnvelope < minEnvelopeLimit || opts.MaxEnvelope > maxEnvelopeLimit:
+		err = fmt.Errorf("the envelope limit must be from 1 KiB to 8 MiB, not %d bytes", opts.MaxEnvelope)
 	case opts.ChangeLogEntries < 0 || opts.ChangeLogBytes < 0:
 		err = errors.New("the change log's limits cannot be negative")
 	default:
-		s.registry, err = schemareg.New(ctx, engine)
+		s.tenant, err = all.get(ctx, DefaultTenant)
 	}
 	if err != nil {
-		return nil, errors.Join(err, engine.Close())
+		return nil, errors.Join(err, s.Close())
 	}
-	for i := range engine.Partitions() {
-		s.partitions = append(s.partitions, newPartition(engine, i))
-	}
-	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
-	s.hub = &hub{engine: engine, ctx: ctx, reads: semaphore.NewWeighted(maxLogReads), feeds: make([]*feed, len(s.partitions))}
-	s.repeat(ctx, "following the registry", s.registry.Refresh)
-	s.repeat(ctx, "removing expired values", s.sweep)
-	s.closeOnce = sync.OnceValue(func() error {
-		s.stop()
-		s.background.Wait()
-		defer s.hub.wait() // closing the engine is what interrupts a tail
-		return engine.Close()
-	})
 	return s, nil
 }
 
-// Close releases the storage. Calls after it fail with ErrUnavailable.
-func (s *Store) Close() error { return s.closeOnce() }
+// Close releases the storage, for every tenant. Calls after it fail with
+// ErrUnavailable. On a store that came from Tenant it does nothing.
+func (s *Store) Close() error {
+	if s.close == nil {
+		return nil
+	}
+	return s.close()
+}
 
 // Registry returns the store's schemas.
 func (s *Store) Registry() *schemareg.Registry { return s.registry }
@@ -115,36 +97,9 @@ func (s *Store) Schema(ctx context.Context, fp fingerprint.Fingerprint) (*schema
 }
 
 // MaxEnvelope returns the limit on a binary envelope, in bytes.
-func (s *Store) MaxEnvelope() int { return s.maxEnvelope }
+func (s *Store) MaxEnvelope() int { return s.all.opts.MaxEnvelope }
 
 // Ping checks that storage answers and still holds the store.
 func (s *Store) Ping(ctx context.Context) error {
-	if _, err := s.engine.Head(ctx, 0); err != nil {
-		return err
-	}
 	return s.registry.Refresh(ctx)
-}
-
-const backgroundInterval = 200 * time.Millisecond
-
-// repeat runs a chore until ctx ends, and logs when it starts and stops failing.
-func (s *Store) repeat(ctx context.Context, chore string, run func(context.Context) error) {
-	s.background.Go(func() {
-		ticker := time.NewTicker(backgroundInterval)
-		defer ticker.Stop()
-		for failing := false; ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticker.C:
-			}
-			err := run(ctx)
-			if err != nil && !failing && ctx.Err() == nil {
-				s.log.Warn(chore+" fails", "error", err)
-			} else if err == nil && failing {
-				s.log.Info(chore + " works again")
-			}
-			failing = err != nil
-		}
-	})
 }

@@ -2,6 +2,7 @@ package statestore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -35,10 +36,22 @@ func (s *Store) Txn(ctx context.Context, ops []Op) ([]Result, error) {
 	if err := checkOps(ops, MaxTxnOps); err != nil {
 		return nil, err
 	}
-	writes, txn, size := make([]write, len(ops)), make(storage.Txn, len(ops)), 0
-	for i, op := range ops {
-		var err error
-		if writes[i], err = s.prepare(ctx, op); err == nil {
+	for attempt := 1; ; attempt++ {
+		results, err := s.attemptTxn(ctx, ops)
+		if !errors.Is(err, errOtherRegistry) || attempt == maxAttempts {
+			return results, err
+		}
+		if err := s.gate.Align(ctx, s.partitionOf(ops[0].Envelope.Topic).index); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *Store) attemptTxn(ctx context.Context, ops []Op) ([]Result, error) {
+	writes, txn, size := s.prepareAll(ctx, ops), make(storage.Txn, len(ops)), 0
+	for i := range writes {
+		err := writes[i].err
+		if err == nil {
 			err = checkTopicIn(txn[:i], writes[i].op)
 		}
 		if err != nil {

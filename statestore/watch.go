@@ -35,11 +35,12 @@ func (s *Store) Watch(ctx context.Context, opts WatchOptions) iter.Seq2[Event, e
 		defer cancel(nil)
 		defer context.AfterFunc(s.hub.ctx, func() { cancel(errClosed) })()
 
-		w := &watch{store: s, query: s.newQuery(opts.Match), yield: yield, lastEvent: time.Now()}
-		_, err := decodeCursor(watchScope(w.pattern), string(opts.Cursor))
+		q, err := s.queryToRead(opts.Match)
 		if err == nil {
-			w.positions, w.dirty = opts.Cursor.positions(), opts.Cursor != ""
-			err = w.run(ctx)
+			w := &watch{store: s, query: q, yield: yield, lastEvent: time.Now(), dirty: opts.Cursor != ""}
+			if w.positions, err = q.resume(opts.Cursor); err == nil {
+				err = w.run(ctx)
+			}
 		}
 		if !errors.Is(err, errStopped) {
 			yield(Event{}, err)
@@ -102,7 +103,7 @@ func (w *watch) follow(ctx context.Context) error {
 	if err := inParallel(ctx, len(heads), func(ctx context.Context, i int) (err error) {
 		ctx, cancel := context.WithTimeout(ctx, logTimeout)
 		defer cancel()
-		heads[i], err = w.engine.Head(ctx, w.partitions[i])
+		heads[i], err = w.store.engine.Head(ctx, w.partitions[i])
 		return err
 	}); err != nil {
 		return err
@@ -139,7 +140,7 @@ func (w *watch) markSynced() error {
 	}
 	// No checkpoint has been given since, so the next is due at once.
 	w.synced, w.stale, w.dirty, w.cursor, w.lastCheckpoint = true, false, true, "", time.Time{}
-	return w.emit(Event{Kind: EventSynced, Cursor: newCursor(w.pattern, w.positions)})
+	return w.emit(Event{Kind: EventSynced, Cursor: w.cursorAt(w.positions)})
 }
 
 // catchUp reads one partition's log up to a target.
@@ -155,7 +156,7 @@ func (w *watch) catchUp(ctx context.Context, i int, target int64) error {
 		d := delivery{positions: slices.Clone(w.positions)}
 		for _, entry := range entries {
 			for _, c := range entry.Changes {
-				if w.pattern.Match(c.Topic) {
+				if w.partOf(c.Topic) >= 0 {
 					d.changes = append(d.changes, &change{Change: c, partition: w.partitions[i], logID: entry.ID})
 				}
 			}
@@ -196,7 +197,7 @@ func (w *watch) deliver(ctx context.Context, d delivery) error {
 	events := make([]*Event, 0, len(d.changes))
 	for _, c := range d.changes {
 		i, _ := slices.BinarySearch(w.partitions, c.partition)
-		if c.logID <= w.positions[i] || w.snapshot.holds(c) {
+		if c.logID <= w.positions[i] || w.snapshot.holds(w.query, c) {
 			continue
 		}
 		event, err := w.store.eventOf(ctx, c)
@@ -239,7 +240,7 @@ func (s *Store) eventOf(ctx context.Context, c *change) (*Event, error) {
 // replay has passed the snapshot's last page.
 func (w *watch) pulse() error {
 	if w.synced && w.snapshot == nil && time.Since(w.lastCheckpoint) >= checkpointInterval {
-		if cursor := newCursor(w.pattern, w.positions); cursor != w.cursor {
+		if cursor := w.cursorAt(w.positions); cursor != w.cursor {
 			w.cursor, w.lastCheckpoint = cursor, time.Now()
 			return w.emit(Event{Kind: EventCheckpoint, Cursor: cursor})
 		}

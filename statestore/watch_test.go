@@ -19,13 +19,14 @@ import (
 type watcher struct {
 	t    *testing.T
 	next func() (statestore.Event, error, bool)
+	stop func()
 }
 
 func startWatch(t *testing.T, api teststore.API, pattern string, cursor statestore.Cursor) watcher {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	next, stop := iter.Pull2(api.Watch(ctx, statestore.WatchOptions{Match: topicpath.MustParsePattern(pattern), Cursor: cursor}))
 	t.Cleanup(func() { stop(); cancel() })
-	return watcher{t, next}
+	return watcher{t, next, stop}
 }
 
 func (w watcher) event() statestore.Event {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/fingerprint"
@@ -25,24 +26,16 @@ func (s *Store) Delete(ctx context.Context, topic topicpath.Topic) error {
 
 // Apply runs one Op.
 func (s *Store) Apply(ctx context.Context, op Op) (Result, error) {
-	w, err := s.prepare(ctx, op)
-	if err != nil {
-		return Result{}, err
-	}
-	return w.await(ctx, s.partitionOf(w.op.Topic).startCommit(ctx, storage.Txn{w.op}))
+	item := s.applyEach(ctx, []Op{op}, false)[0]
+	return item.Value, item.Err
 }
 
 // Validate answers as Apply would now, but with the Outcome Valid in place of
 // Applied, and changes nothing. It takes op for a put.
 func (s *Store) Validate(ctx context.Context, op Op) (Result, error) {
 	op.Action = Put
-	w, err := s.prepare(ctx, op)
-	if err != nil {
-		return Result{}, err
-	}
-	guards := w.op
-	guards.Action, guards.Body = storage.Check, nil
-	result, err := w.await(ctx, s.partitionOf(guards.Topic).startCommit(ctx, storage.Txn{guards}))
+	item := s.applyEach(ctx, []Op{op}, true)[0]
+	result, err := item.Value, item.Err
 	if errors.Is(err, ErrOutcomeUnknown) {
 		err = errcode.Unavailable.Errorf("storage did not answer")
 	}
@@ -52,8 +45,80 @@ func (s *Store) Validate(ctx context.Context, op Op) (Result, error) {
 	return result, err
 }
 
-func (w *write) await(ctx context.Context, commit *commitCall) (Result, error) {
-	results, err := awaitCommit(ctx, commit)
+// maxAttempts bounds how often a write is judged anew as the registry changes under it.
+const maxAttempts = 20
+
+var errOtherRegistry = errcode.Unavailable.Errorf("the registry changed during the write; try again")
+
+// applyEach runs each Op by itself, or only its guards.
+func (s *Store) applyEach(ctx context.Context, ops []Op, onlyGuards bool) []BatchItem[Result] {
+	items := s.attemptEach(ctx, ops, onlyGuards)
+	for range maxAttempts {
+		again := s.realign(ctx, ops, items)
+		if again == nil {
+			break
+		}
+		repeated := make([]Op, len(again))
+		for n, i := range again {
+			repeated[n] = ops[i]
+		}
+		for n, item := range s.attemptEach(ctx, repeated, onlyGuards) {
+			items[again[n]] = item
+		}
+	}
+	return items
+}
+
+func (s *Store) attemptEach(ctx context.Context, ops []Op, onlyGuards bool) []BatchItem[Result] {
+	items, writes := make([]BatchItem[Result], len(ops)), s.prepareAll(ctx, ops)
+	for i := range writes {
+		if w := &writes[i]; w.err == nil {
+			txn := storage.Txn{w.op}
+			if onlyGuards {
+				txn[0].Action, txn[0].Body = storage.Check, nil
+			}
+			w.commit = s.partitionOf(w.op.Topic).startCommit(ctx, txn)
+		}
+	}
+	for i := range writes {
+		items[i].Value, items[i].Err = writes[i].await(ctx)
+	}
+	return items
+}
+
+// realign returns the places of the operations that met another registry, and
+// readies their partitions. It leaves out one that would now come after a later
+// write to its topic.
+func (s *Store) realign(ctx context.Context, ops []Op, items []BatchItem[Result]) (again []int) {
+	if !slices.ContainsFunc(items, func(item BatchItem[Result]) bool { return errors.Is(item.Err, errOtherRegistry) }) {
+		return nil
+	}
+	aligned, written := map[*partition]error{}, map[topicpath.Topic]bool{}
+	for i, item := range slices.Backward(items) {
+		topic := ops[i].Envelope.Topic
+		if item.Err == nil || errors.Is(item.Err, ErrOutcomeUnknown) {
+			written[topic] = true
+		}
+		if !errors.Is(item.Err, errOtherRegistry) || written[topic] {
+			continue
+		}
+		p := s.partitionOf(topic)
+		if _, tried := aligned[p]; !tried {
+			aligned[p] = s.gate.Align(ctx, p.index)
+		}
+		if items[i].Err = aligned[p]; items[i].Err == nil {
+			again = append(again, i)
+		}
+	}
+	slices.Reverse(again)
+	return again
+}
+
+func (w *write) await(ctx context.Context) (Result, error) {
+	if w.err != nil {
+		return Result{}, w.err
+	}
+	results, err := awaitCommit(ctx, w.commit)
 	if err != nil {
 		return Result{}, err
 	}
@@ -83,7 +148,12 @@ func (w *write) finish(ctx context.Context, r storage.Result) (Result, error) {
 	case storage.RevisionMismatch:
 		return Result{}, errcode.RevisionMismatch.Errorf("%s %s, but the condition is that it %s; read it again",
 			op.Topic, describeRevision(storage.Condition(r.Revision)), describeRevision(op.IfRevision))
+	case storage.OtherRegistry:
+		return Result{}, errOtherRegistry
 	case storage.LabelMismatch:
+		if storage.Family(r.Label) != storage.Family(op.Label) {
+			return Result{}, errcode.TypeMismatch.Errorf("%s holds a %s, which a %s cannot replace; delete the value first", op.Topic, r.Label, op.Label)
+		}
 		return Result{}, errcode.MajorMismatch.Errorf("%s holds a %s, and a write that names no version would make it a %s; name the version that you mean",
 			op.Topic, r.Label, op.Label)
 	default:

@@ -54,3 +54,28 @@ func (p Pattern) MarshalText() ([]byte, error) { return []byte(p.text), nil }
 
 // UnmarshalText parses text. Empty text gives the zero value.
 func (p *Pattern) UnmarshalText(text []byte) error { return unmarshal(&p.text, patternForm, text) }
+
+// Intersect returns the pattern of the topics that both p and q match, if there are any.
+func (p Pattern) Intersect(q Pattern) (common Pattern, ok bool) {
+	var segments []string
+	for a, b := p.text, q.text; a != "" && b != ""; {
+		if a == ">" {
+			a, b = b, a
+		}
+		if b == ">" {
+			return Pattern{strings.Join(append(segments, a), ".")}, true
+		}
+		var x, y string
+		x, a, _ = strings.Cut(a, ".")
+		y, b, _ = strings.Cut(b, ".")
+		if x == "*" {
+			x = y
+		} else if y != "*" && y != x {
+			break
+		}
+		if segments = append(segments, x); a == "" && b == "" {
+			return Pattern{strings.Join(segments, ".")}, true
+		}
+	}
+	return Pattern{}, false
+}

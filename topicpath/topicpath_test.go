@@ -206,3 +206,41 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestIntersectAgreesWithMatch(t *testing.T) {
+	// Every text of up to five segments from a few.
+	texts := func(segments ...string) (all []string) {
+		for level := segments; strings.Count(level[0], ".") < 5; {
+			var next []string
+			for _, text := range level {
+				for _, segment := range segments {
+					next = append(next, text+"."+segment)
+				}
+			}
+			all, level = append(all, level...), next
+		}
+		return all
+	}
+	var patterns []topicpath.Pattern
+	for _, text := range texts("A", "B", "*", ">") {
+		if p, err := topicpath.ParsePattern(text); err == nil && strings.Count(text, ".") < 4 {
+			patterns = append(patterns, p)
+		}
+	}
+	var topics []topicpath.Topic
+	for _, text := range texts("A", "B") {
+		if topic, err := topicpath.Parse(text); err == nil {
+			topics = append(topics, topic)
+		}
+	}
+	for _, p := range patterns {
+		for _, q := range patterns {
+			common, ok := p.Intersect(q)
+			if ok != slices.ContainsFunc(topics, common.Match) || slices.ContainsFunc(topics, func(topic topicpath.Topic) bool {
+				return common.Match(topic) != (p.Match(topic) && q.Match(topic))
+			}) {
+				t.Fatalf("%s and %s give %q, %t", p, q, common, ok)
+			}
+		}
+	}
+}

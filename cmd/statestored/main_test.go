@@ -95,7 +95,7 @@ func testKill(t *testing.T, store string, killStorage, restartStorage func()) {
 			}
 		}
 		for want := range schemas.Range {
-			p := want.(schemareg.Publication)
+			p := want.(*schemareg.Publication)
 			if got, err := c.Schema(t.Context(), p.Fingerprint); err != nil || got.Version() != p.Version {
 				t.Fatalf("%+v is now %v, %v", p, got, err)
 			}
@@ -124,7 +124,7 @@ func testKill(t *testing.T, store string, killStorage, restartStorage func()) {
 				if err != nil {
 					return
 				}
-				schemas.Store(r.Publication, true)
+				schemas.Store(&r.Publication, true)
 				registered.Add(1)
 			}
 		})

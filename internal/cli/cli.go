@@ -17,6 +17,7 @@ const (
 	exitOK      = 0
 	exitFailure = 1
 	exitUsage   = 2
+	exitDrift   = 3
 )
 
 // Run runs the command until it ends or ctx does, and returns its exit code.
@@ -31,17 +32,23 @@ func Run(ctx context.Context, args []string, getenv func(string) string, stdout,
 			if err := readEnvironment(cmd.Flags(), getenv); err != nil {
 				return err
 			}
+			if err := cmd.ValidateRequiredFlags(); err != nil {
+				return err
+			}
 			code = exitFailure
 			return nil
 		},
 	}
-	root.AddCommand(serveCommand())
+	root.AddCommand(serveCommand(), syncCommand(), tokenCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return exitOK
+	}
+	if errors.Is(err, errDrift) {
+		code = exitDrift
 	}
 	message := fmt.Sprintf("statestored: %v\n", err)
 	if code == exitUsage {
@@ -51,12 +58,26 @@ func Run(ctx context.Context, args []string, getenv func(string) string, stdout,
 	return code
 }
 
+// group returns a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+func require(cmd *cobra.Command, flags ...string) {
+	for _, name := range flags {
+		cobra.CheckErr(cmd.MarkFlagRequired(name))
+	}
+}
+
 // readEnvironment gives each flag that was not passed its STATESTORED_<FLAG>.
 func readEnvironment(flags *pflag.FlagSet, getenv func(string) string) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		name := "STATESTORED_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		// An environment file saved on Windows leaves a CR after each value.
 		if value := strings.TrimSpace(getenv(name)); value != "" && !f.Changed {
+			f.Changed = true
 			if setErr := f.Value.Set(value); setErr != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", name, setErr))
 			}

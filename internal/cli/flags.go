@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/statestored/statestored/schemareg"
 )
 
 // A byteSize is a flag such as 1048576, 512KiB or 1MiB.
@@ -53,4 +55,23 @@ func (c *choice) Set(text string) error {
 	}
 	c.value = text
 	return nil
+}
+
+// A duration is a flag such as 90s or 30d.
+type duration schemareg.Duration
+
+func (*duration) Type() string { return "duration" }
+
+func (d *duration) String() string {
+	if *d == 0 {
+		return ""
+	}
+	return schemareg.Duration(*d).String()
+}
+
+func (d *duration) Set(text string) error {
+	if err := (*schemareg.Duration)(d).UnmarshalText([]byte(text)); err != nil || *d > 0 {
+		return err
+	}
+	return errors.New("it must be above 0")
 }

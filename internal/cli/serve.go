@@ -20,6 +20,8 @@ const shutdownGrace = 15 * time.Second
 
 type serveFlags struct {
 	store               storeFlags
+	access              accessFlags
+	tls                 tlsFlags
 	listen, schemas     string
 	logLevel, logFormat choice
 }
@@ -43,6 +45,8 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:7470", "the `address` to listen on")
 	flags.StringVar(&f.schemas, "schemas", "", "a `folder` of .avsc files to register at start")
 	f.store.add(flags)
+	f.access.add(flags)
+	f.tls.add(flags)
 	flags.Var(&f.logLevel, "log-level", "the least that is logged; debug logs every request")
 	flags.Var(&f.logFormat, "log-format", "how the log is written")
 	return cmd
@@ -62,8 +66,22 @@ func (f *serveFlags) serve(ctx context.Context, log *slog.Logger) (err error) {
 	if _, _, err := net.SplitHostPort(f.listen); err != nil {
 		return fmt.Errorf("--listen takes host:port, such as 127.0.0.1:7470, not %q", f.listen)
 	}
-	// Listening comes first, so that a taken port leaves no new store behind.
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.listen)
+	addr, err := net.ResolveTCPAddr("tcp", f.listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx)) // Tokens are revoked during a shutdown too.
+	defer stop()
+	access, err := f.access.open(serving, !addr.IP.IsLoopback(), log)
+	if err != nil {
+		return err
+	}
+	tlsConfig, err := f.tls.config(log)
+	if err != nil {
+		return err
+	}
+	// Listening comes before the store, so that a taken port leaves no new one behind.
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr.String())
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
@@ -78,16 +96,25 @@ func (f *serveFlags) serve(ctx context.Context, log *slog.Logger) (err error) {
 			return err
 		}
 	}
-	if addr, ok := listener.Addr().(*net.TCPAddr); ok && !addr.IP.IsLoopback() {
-		log.Warn("the server has no authentication, and listens beyond this machine")
+	server, scheme := httpapi.NewServer(store, log, access), "http://"
+	if server.TLSConfig = tlsConfig; tlsConfig != nil {
+		scheme = "https://"
+	} else if access.Auth != nil && !addr.IP.IsLoopback() {
+		log.Warn("tokens travel unencrypted; give --tls-cert and --tls-key, unless a proxy ends TLS")
 	}
-	log.Info("listening", "url", "http://"+listener.Addr().String(), "store", engine)
-	return serveUntilDone(ctx, httpapi.NewServer(store, log), listener, log)
+	log.Info("listening", "url", scheme+listener.Addr().String(), "store", engine)
+	return serveUntilDone(ctx, server, listener, log)
 }
 
 func serveUntilDone(ctx context.Context, server *http.Server, listener net.Listener, log *slog.Logger) error {
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() {
+		if server.TLSConfig != nil {
+			failed <- server.ServeTLS(listener, "", "")
+		} else {
+			failed <- server.Serve(listener)
+		}
+	}()
 	select {
 	case err := <-failed:
 		return err

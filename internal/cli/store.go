@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"regexp"
@@ -33,7 +34,8 @@ func (f *storeFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.prefix, "prefix", redisstore.DefaultPrefix, "the start of every Redis key")
 	flags.IntVar(&f.options.Partitions, "partitions", 0, "how many partitions a new store gets, for good (default 1)")
 	flags.Var(&f.maxEnvelope, "max-envelope", "the largest envelope to accept, from 1KiB to 8MiB")
-	flags.DurationVar(&f.options.DedupWindow, "dedup-window", statestore.DefaultDedupWindow, "how long a message id is remembered")
+	flags.Var((*duration)(&f.options.DedupWindow), "dedup-window", "how long a message id is remembered, by all servers from now on (at first 1h)")
+	flags.BoolVar(&f.options.StrictTopics, "strict-topics", false, "refuse values for topics that have no definition")
 	flags.Int64Var(&f.options.ChangeLogEntries, "change-log-entries", storage.DefaultLogEntries, "how many commits are kept for watchers to resume from")
 	flags.Var(&f.changeLogSize, "change-log-size", "how much of them is kept")
 }
@@ -66,10 +68,11 @@ func (l redisLogger) Printf(ctx context.Context, format string, args ...any) {
 }
 
 func loadSchemas(ctx context.Context, store *statestore.Store, dir string, log *slog.Logger) error {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return fmt.Errorf("--schemas takes a folder of .avsc files, and %q is no folder", dir)
+	fsys, err := openFolder(dir)
+	if err != nil {
+		return fmt.Errorf("--schemas takes a folder of .avsc files, and %w", err)
 	}
-	results, err := store.Registry().RegisterFS(ctx, os.DirFS(dir))
+	results, err := store.Registry().RegisterFS(ctx, fsys)
 	if err != nil {
 		return fmt.Errorf("loading the schemas in %s: %w%s", dir, err, listProblems(err))
 	}
@@ -81,6 +84,13 @@ func loadSchemas(ctx context.Context, store *statestore.Store, dir string, log *
 	}
 	log.Info("schemas loaded", "folder", dir, "files", len(results), "new", added)
 	return nil
+}
+
+func openFolder(dir string) (fs.FS, error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("%q is no folder", dir)
+	}
+	return os.DirFS(dir), nil
 }
 
 func listProblems(err error) string {

@@ -128,11 +128,11 @@ func (a *api) batchGet(r *request) error {
 	if err != nil {
 		return err
 	}
-	resolver, err := a.resolver(r)
+	resolver, err := r.resolver()
 	if err != nil {
 		return err
 	}
-	items, err := wire.Split(topics, func(topics []topicpath.Topic) ([]entryItem, error) { return a.store.GetBatch(r.Context(), topics) })
+	items, err := wire.Split(topics, func(topics []topicpath.Topic) ([]entryItem, error) { return r.store.GetBatch(r.Context(), topics) })
 	if err != nil {
 		return err
 	}
@@ -154,7 +154,7 @@ func (a *api) batchGet(r *request) error {
 			if size > statestore.MaxPageBytes {
 				return nil, errBatchFull
 			}
-			text, err := a.entryJSON(r.Context(), e, true)
+			text, err := r.entryJSON(e, true)
 			size += len(text)
 			return text, err
 		})
@@ -170,7 +170,7 @@ func (a *api) batchPut(r *request) error {
 	if err != nil {
 		return err
 	}
-	items, err := wire.Split(ops, func(ops []statestore.Op) ([]resultItem, error) { return a.store.ApplyBatch(r.Context(), ops) })
+	items, err := wire.Split(ops, func(ops []statestore.Op) ([]resultItem, error) { return r.store.ApplyBatch(r.Context(), ops) })
 	if err != nil {
 		return err
 	}
@@ -186,7 +186,7 @@ func (a *api) txn(r *request) error {
 	if err != nil {
 		return err
 	}
-	results, err := a.store.Txn(r.Context(), ops)
+	results, err := r.store.Txn(r.Context(), ops)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func FuzzRequest(f *testing.F) {
 	store := testkit.Must(boltstore.Open(f.Context(), f.TempDir()+"/store.db", boltstore.Options{}))
 	f.Cleanup(func() { testkit.Check(f, store.Close()) })
 	testkit.Must(store.Registry().Register(f.Context(), teststore.Pump10))
-	handler := httpapi.NewServer(store, slog.New(slog.DiscardHandler)).Handler
+	handler := httpapi.NewServer(store, slog.New(slog.DiscardHandler), httpapi.Access{}).Handler
 
 	f.Fuzz(func(t *testing.T, method, target, header, value, body string) {
 		u, err := url.ParseRequestURI(target)

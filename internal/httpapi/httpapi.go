@@ -19,53 +19,17 @@ import (
 )
 
 type api struct {
-	store *statestore.Store
-	log   *slog.Logger
+	door door
+	log  *slog.Logger
 	// stopping ends when the server shuts down, which watches would never let it.
 	stopping context.Context
 }
 
-// A route is one method on one path.
-type route struct {
-	method, path string
-	handle       func(*request) error
-	params       []string // the query parameters that it takes
-	many         bool     // it writes many topics, so a header cannot guard it
-	writes       bool     // it takes values, so an unknown schema is a fault of the body
-}
-
-func (a *api) routes() []route {
-	const state = "/v1/state/*"
-	return []route{
-		{method: http.MethodGet, path: "/healthz", handle: a.health},
-		{method: http.MethodGet, path: "/readyz", handle: a.ready},
-
-		{method: http.MethodPost, path: "/v1/schemas", handle: a.register, params: []string{"dry_run"}},
-		{method: http.MethodGet, path: "/v1/schemas/{hash}", handle: a.schema},
-		{method: http.MethodGet, path: "/v1/types", handle: a.types},
-		{method: http.MethodGet, path: "/v1/types/{type}", handle: a.oneType},
-		{method: http.MethodGet, path: "/v1/types/{type}/versions/{version}", handle: a.version},
-		{method: http.MethodPut, path: "/v1/types/{type}/config", handle: a.configure},
-
-		{method: http.MethodPut, path: state, handle: a.put, params: []string{"format", "version", "ttl"}, writes: true},
-		{method: http.MethodGet, path: state, handle: a.get, params: []string{"format", "as"}},
-		{method: http.MethodDelete, path: state, handle: a.delete},
-		{method: http.MethodGet, path: "/v1/state", handle: a.list, params: []string{"match", "under", "limit", "cursor", "values", "as", "format"}},
-		{method: http.MethodDelete, path: "/v1/state", handle: a.deleteAll, params: []string{"match", "under", "dry_run"}, many: true},
-		{method: http.MethodPost, path: "/v1/validate/*", handle: a.validate, params: []string{"format", "version", "ttl"}, writes: true},
-		{method: http.MethodPost, path: "/v1/batch/get", handle: a.batchGet, params: []string{"format", "as"}},
-		{method: http.MethodPost, path: "/v1/batch/put", handle: a.batchPut, params: []string{"format"}, many: true, writes: true},
-		{method: http.MethodPost, path: "/v1/txn", handle: a.txn, params: []string{"format"}, many: true, writes: true},
-		{method: http.MethodGet, path: "/v1/watch", handle: a.watch, params: []string{"match", "under", "cursor", "as", "format"}},
-		{method: http.MethodGet, path: "/v1/tree", handle: a.tree, params: []string{"under", "limit", "cursor"}},
-	}
-}
-
 // NewServer returns a server for a store, with timeouts, so that slow and idle
 // clients cannot hold connections for good.
-func NewServer(store *statestore.Store, log *slog.Logger) *http.Server {
+func NewServer(store *statestore.Store, log *slog.Logger, access Access) *http.Server {
 	stopping, stop := context.WithCancel(context.Background())
-	a := &api{store: store, log: log, stopping: stopping}
+	a := &api{door: door{access, store}, log: log, stopping: stopping}
 	server := &http.Server{
 		Handler:           a.router(),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -109,7 +73,7 @@ func (a *api) router() *chi.Mux {
 func (a *api) handler(rt route) http.HandlerFunc {
 	return func(w http.ResponseWriter, httpRequest *http.Request) {
 		r, start := &request{Request: httpRequest, w: w}, time.Now()
-		if err := run(rt, r); err != nil {
+		if err := a.run(rt, r); err != nil {
 			a.fail(r, err, rt.writes)
 		}
 		if a.log.Enabled(r.Context(), slog.LevelDebug) {
@@ -118,13 +82,13 @@ func (a *api) handler(rt route) http.HandlerFunc {
 	}
 }
 
-func run(rt route, r *request) (err error) {
+func (a *api) run(rt route, r *request) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
-	if err := r.parseQuery(rt.params); err != nil {
+	if err := a.door.admit(r, rt); err != nil {
 		return err
 	}
 	for _, guard := range []string{"Idempotency-Key", "If-Match", "If-None-Match"} {
@@ -153,6 +117,9 @@ func (a *api) fail(r *request, err error, write bool) {
 	if p.Status == http.StatusTooManyRequests || p.Status == http.StatusServiceUnavailable {
 		r.w.Header().Set("Retry-After", "1")
 	}
+	if p.Status == http.StatusUnauthorized {
+		r.w.Header().Set("WWW-Authenticate", `Bearer realm="statestored"`)
+	}
 	_ = r.sendAs(p.Status, wire.ProblemMediaType, p) // A Problem always marshals.
 }
 
@@ -163,7 +130,7 @@ type status struct {
 func (a *api) health(r *request) error { return r.sendJSON(http.StatusOK, status{"ok"}) }
 
 func (a *api) ready(r *request) error {
-	if err := a.store.Ping(r.Context()); err != nil {
+	if err := a.door.ping(r.Context()); err != nil {
 		return err
 	}
 	return a.health(r)

@@ -45,6 +45,7 @@ func (s server) request(line, body string, headers ...string) *http.Response {
 		name, value, _ := strings.Cut(header, ": ")
 		req.Header.Add(name, value)
 	}
+	req.Host = req.Header.Get("Host")
 	return testkit.Must(http.DefaultClient.Do(req))
 }
 
@@ -200,7 +201,8 @@ func TestRegistryRoutes(t *testing.T) {
 	created := s.do(201, "POST /v1/schemas", teststore.Pump10)
 	fp := testkit.Must(fingerprint.Of(teststore.Pump10))
 	publication := fmt.Sprintf(`"type":"plant.Pump","name":"plant.Pump_v1","version":"1.0","fingerprint":"%s"`, fp)
-	status := `"compatibility":"initial","status":"active","published_at":` + created.field("published_at")
+	changedAt := `"status_changed_at":` + created.field("published_at")
+	status := `"compatibility":"initial","status":"active","published_at":` + created.field("published_at") + `,` + changedAt
 	testkit.WantJSON(t, created.body, "{"+publication+","+status+"}")
 	s.equal(s.do(200, "POST /v1/schemas", teststore.Pump10).body, created.body)
 
@@ -214,7 +216,7 @@ func TestRegistryRoutes(t *testing.T) {
 	}
 	testkit.WantJSON(t, s.do(200, "GET "+created.header.Get("Location"), "").body, "{"+schema+","+status+"}")
 	testkit.WantJSON(t, s.do(200, "GET /v1/types/Pump", "").body,
-		`{"type":"plant.Pump","attribute":"Pump","compatibility":"full","default_major":1,"versions":[`+created.body+`]}`)
+		`{"type":"plant.Pump","attribute":"Pump","compatibility":"full","default_major":1,"majors":[{"type":"plant.Pump","major":1,"status":"active",`+changedAt+`}],"versions":[`+created.body+`]}`)
 
 	p := s.refused(409, "incompatible_schema", "plant.Pump_v2", "POST /v1/schemas", record("plant.Pump_v1", field("site", "string")))
 	if len(p.Problems) != 2 {

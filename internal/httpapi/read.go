@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/statestored/statestored/avroenv"
@@ -19,15 +18,16 @@ func (a *api) get(r *request) error {
 	if err != nil {
 		return err
 	}
+	r.announceSunset(topic)
 	format, err := oneValue.wanted(r)
 	if err != nil {
 		return err
 	}
-	resolver, err := a.resolver(r)
+	resolver, err := r.resolver()
 	if err != nil {
 		return err
 	}
-	stored, err := a.store.Get(r.Context(), topic)
+	stored, err := r.store.Get(r.Context(), topic)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (a *api) get(r *request) error {
 		r.send(http.StatusNotModified, "", nil)
 		return nil
 	}
-	body, err := a.render(r.Context(), entry, format)
+	body, err := r.render(entry, format)
 	if err != nil {
 		return err
 	}
@@ -53,17 +53,17 @@ func (a *api) get(r *request) error {
 }
 
 // resolver reads ?as=.
-func (a *api) resolver(r *request) (*statestore.Resolver, error) {
-	return a.store.As(r.Context(), r.query.Get("as"))
+func (r *request) resolver() (*statestore.Resolver, error) {
+	return r.store.As(r.Context(), r.query.Get("as"))
 }
 
-func (a *api) render(ctx context.Context, e *statestore.Entry, format wire.Format) (body []byte, err error) {
+func (r *request) render(e *statestore.Entry, format wire.Format) (body []byte, err error) {
 	env := &e.Envelope
 	switch {
 	case format == wire.Envelope:
 		return env.MarshalBinary()
 	case format == wire.Entry:
-		body, err = a.entryJSON(ctx, e, true)
+		body, err = r.entryJSON(e, true)
 	case !env.DataRef.IsZero():
 		return nil, errcode.UnsupportedFormat.Errorf("the value of %s is kept elsewhere, behind a data_ref; read it with ?format=entry or ?format=envelope", env.Topic)
 	case format == wire.Avro:
@@ -71,25 +71,25 @@ func (a *api) render(ctx context.Context, e *statestore.Entry, format wire.Forma
 	case format == wire.SingleObject:
 		return avroenv.AppendSingleObject(nil, env.Fingerprint, env.Payload), nil
 	case format == wire.AvroJSON:
-		body, err = a.valueJSON(ctx, env, schemareg.AvroJSON)
+		body, err = r.valueJSON(env, schemareg.AvroJSON)
 	default:
-		body, err = a.valueJSON(ctx, env, schemareg.PlainJSON)
+		body, err = r.valueJSON(env, schemareg.PlainJSON)
 	}
 	return append(body, '\n'), err
 }
 
-func (a *api) valueJSON(ctx context.Context, env *avroenv.Envelope, form schemareg.JSONForm) ([]byte, error) {
-	schema, err := a.store.Schema(ctx, env.Fingerprint)
+func (r *request) valueJSON(env *avroenv.Envelope, form schemareg.JSONForm) ([]byte, error) {
+	schema, err := r.store.Schema(r.Context(), env.Fingerprint)
 	if err != nil {
 		return nil, err
 	}
 	return schema.AppendJSON(make([]byte, 0, 2*len(env.Payload)+128), env.Payload, form)
 }
 
-func (a *api) entryJSON(ctx context.Context, e *statestore.Entry, withValue bool) (_ []byte, err error) {
+func (r *request) entryJSON(e *statestore.Entry, withValue bool) (_ []byte, err error) {
 	entry := avroenv.JSONEntry{Envelope: e.Envelope, Revision: e.Revision, Type: e.Type, Version: e.Version.String(), ExpiresAt: e.ExpiresAt}
 	if withValue && e.Envelope.DataRef.IsZero() {
-		if entry.Value, err = a.valueJSON(ctx, &e.Envelope, schemareg.PlainJSON); err != nil {
+		if entry.Value, err = r.valueJSON(&e.Envelope, schemareg.PlainJSON); err != nil {
 			return nil, err
 		}
 	}
@@ -101,7 +101,12 @@ func (a *api) list(r *request) error {
 	if err != nil {
 		return err
 	}
-	opts := statestore.ListOptions{Cursor: r.query.Get("cursor")}
+	opts := statestore.ListOptions{Cursor: r.query.Get("cursor"), Type: r.query.Get("type")}
+	if text := r.query.Get("fingerprint"); text != "" {
+		if opts.Fingerprint, err = fingerprint.Parse(text); err != nil {
+			return err
+		}
+	}
 	if opts.Match, err = r.pattern(); err != nil {
 		return err
 	}
@@ -115,7 +120,7 @@ func (a *api) list(r *request) error {
 	if opts.OmitPayloads = !values; !values && r.query.Get("as") != "" {
 		return errcode.InvalidRequest.Errorf("as needs the values that values=false leaves out")
 	}
-	resolver, err := a.resolver(r)
+	resolver, err := r.resolver()
 	if err != nil {
 		return err
 	}
@@ -136,7 +141,7 @@ func (a *api) list(r *request) error {
 // page renders a page. JSON and defaults make values grow, so if it comes out
 // too large it returns no body, but how many entries fit.
 func (a *api) page(r *request, opts statestore.ListOptions, resolver *statestore.Resolver, format wire.Format) (body []byte, fit int, err error) {
-	page, err := a.store.List(r.Context(), opts)
+	page, err := r.store.List(r.Context(), opts)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -148,7 +153,7 @@ func (a *api) page(r *request, opts statestore.ListOptions, resolver *statestore
 		}
 		size += len(entry.Envelope.Payload)
 		if format == wire.JSON {
-			text, err := a.entryJSON(r.Context(), entry, !opts.OmitPayloads)
+			text, err := r.entryJSON(entry, !opts.OmitPayloads)
 			if err != nil {
 				return nil, 0, err
 			}
@@ -174,7 +179,7 @@ func (a *api) tree(r *request) error {
 	if err != nil {
 		return err
 	}
-	page, err := a.store.Tree(r.Context(), statestore.TreeOptions{Under: r.query.Get("under"), Limit: limit, Cursor: r.query.Get("cursor")})
+	page, err := r.store.Tree(r.Context(), statestore.TreeOptions{Under: r.query.Get("under"), Limit: limit, Cursor: r.query.Get("cursor")})
 	if err != nil {
 		return err
 	}

@@ -3,9 +3,12 @@ package httpapi
 import (
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/statestored/statestored/internal/codec"
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/folder"
 	"github.com/statestored/statestored/internal/jsontext"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/schemareg"
@@ -20,9 +23,9 @@ func (a *api) register(r *request) error {
 	if err != nil {
 		return err
 	}
-	register := a.store.Registry().Register
+	register := r.registry().Register
 	if dryRun {
-		register = a.store.Registry().Check
+		register = r.registry().Check
 	}
 	result, err := register(r.Context(), string(text))
 	if err != nil {
@@ -36,38 +39,34 @@ func (a *api) register(r *request) error {
 }
 
 func (a *api) schema(r *request) error {
-	schema, err := a.store.Registry().SchemaByHash(r.Context(), r.param("hash"))
+	schema, err := r.registry().SchemaByHash(r.Context(), r.param("hash"))
 	if err != nil {
 		r.w.Header().Set("Cache-Control", "no-store") // it may be registered any moment
 		return err
 	}
 	r.w.Header().Set("Cache-Control", "max-age=31536000, immutable")
+	if r.caller != nil {
+		r.w.Header().Set("Vary", "Authorization")
+	}
 	return r.sendJSON(http.StatusOK, schema)
 }
 
 func (a *api) types(r *request) error {
-	types, err := a.store.Registry().Types(r.Context())
-	if err != nil {
-		return err
-	}
-	return r.sendJSON(http.StatusOK, wire.Types{Types: types})
+	types, err := r.registry().Types(r.Context())
+	return answer[wire.Types](r)(wire.Types{Types: types}, err)
 }
 
 func (a *api) oneType(r *request) error {
-	t, err := a.store.Registry().Type(r.Context(), r.param("type"))
-	if err != nil {
-		return err
-	}
-	return r.sendJSON(http.StatusOK, t)
+	return answer[schemareg.Type](r)(r.registry().Type(r.Context(), r.param("type")))
 }
 
 // version answers with a schema's own fields and those of its publication.
 func (a *api) version(r *request) error {
-	schema, err := a.store.Registry().Version(r.Context(), r.param("type"), r.param("version"))
+	schema, err := r.registry().Version(r.Context(), r.param("type"), r.param("version"))
 	if err != nil {
 		return err
 	}
-	t, err := a.store.Registry().Type(r.Context(), schema.Type())
+	t, err := r.registry().Type(r.Context(), schema.Type())
 	if err != nil {
 		return err
 	}
@@ -77,10 +76,12 @@ func (a *api) version(r *request) error {
 		return err
 	}
 	second, err := jsontext.Marshal(struct {
-		Compatibility schemareg.Compatibility `json:"compatibility"`
-		Status        schemareg.Status        `json:"status"`
-		PublishedAt   time.Time               `json:"published_at"`
-	}{p.Compatibility, p.Status, p.PublishedAt})
+		Compatibility   schemareg.Compatibility `json:"compatibility"`
+		PublishedAt     time.Time               `json:"published_at"`
+		Status          schemareg.Status        `json:"status"`
+		StatusChangedAt time.Time               `json:"status_changed_at"`
+		WaitingFor      []string                `json:"waiting_for,omitempty"`
+	}{p.Compatibility, p.PublishedAt, p.Status, p.StatusChangedAt, p.WaitingFor})
 	if err == nil {
 		r.send(http.StatusOK, wire.JSON.MediaType, slices.Concat(first[:len(first)-1], []byte(","), second[1:], []byte("\n")))
 	}
@@ -92,9 +93,62 @@ func (a *api) configure(r *request) error {
 	if err := r.readJSON(4<<10, &config); err != nil {
 		return err
 	}
-	t, err := a.store.Registry().Configure(r.Context(), r.param("type"), config)
+	return answer[schemareg.Type](r)(r.registry().Configure(r.Context(), r.param("type"), config))
+}
+
+func (a *api) usage(r *request) error {
+	return answer[schemareg.Usage](r)(r.registry().Usage(r.Context(), r.param("type")))
+}
+
+func (r *request) major() (int, error) {
+	major, err := strconv.Atoi(r.param("major"))
+	if err != nil {
+		return 0, errcode.InvalidRequest.Errorf("a major is a whole number such as 2, not %s", errcode.Quote(r.param("major")))
+	}
+	return major, nil
+}
+
+func (a *api) acknowledge(r *request) error {
+	major, err := r.major()
 	if err != nil {
 		return err
 	}
-	return r.sendJSON(http.StatusOK, t)
+	change := r.registry().Acknowledge
+	if r.Method == http.MethodDelete {
+		change = r.registry().Withdraw
+	}
+	return answer[schemareg.Major](r)(change(r.Context(), r.param("type"), major, r.param("consumer")))
+}
+
+func (a *api) setStatus(r *request) error {
+	major, err := r.major()
+	if err != nil {
+		return err
+	}
+	var change schemareg.StatusChange
+	if err := r.readJSON(4<<10, &change); err != nil {
+		return err
+	}
+	return answer[schemareg.Major](r)(r.registry().SetStatus(r.Context(), r.param("type"), major, change))
+}
+
+func (a *api) sync(r *request) (err error) {
+	var opts schemareg.SyncOptions
+	if opts.Check, err = r.flag("dry_run", false); err != nil {
+		return err
+	}
+	packed, err := r.body("archive", folder.MaxSize)
+	if err != nil {
+		return err
+	}
+	fsys, err := folder.Unpack(packed)
+	if err != nil {
+		return err
+	}
+	return answer[schemareg.SyncReport](r)(r.registry().Sync(r.Context(), fsys, opts))
+}
+
+func (a *api) profiles(r *request) error {
+	profiles, err := r.registry().EnvelopeProfiles(r.Context())
+	return answer[wire.Profiles](r)(wire.Profiles{Profiles: profiles}, err)
 }

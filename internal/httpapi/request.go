@@ -12,9 +12,12 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/statestored/statestored/internal/auth"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/jsontext"
 	"github.com/statestored/statestored/internal/wire"
+	"github.com/statestored/statestored/schemareg"
+	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
 )
 
@@ -24,6 +27,21 @@ type request struct {
 	w      http.ResponseWriter
 	query  url.Values
 	status int // once sent
+
+	store  *statestore.Store // the caller's tenant's, within the caller's scopes
+	caller *auth.Caller      // nil without authentication
+}
+
+func (r *request) registry() *schemareg.Registry {
+	if r.caller == nil {
+		return r.store.Registry().As("anonymous")
+	}
+	return r.store.Registry().As(r.caller.Identity)
+}
+
+func (r *request) announceSunset(topic topicpath.Topic) {
+	deprecatedAt, sunsetAt := r.store.Deprecation(topic)
+	wire.WriteDeprecation(r.w.Header(), deprecatedAt, sunsetAt)
 }
 
 // parseQuery refuses what it would otherwise ignore: a mistyped ttl must not
@@ -145,6 +163,16 @@ func (r *request) sendAs(status int, mediaType string, v any) error {
 }
 
 func (r *request) sendJSON(status int, v any) error { return r.sendAs(status, wire.JSON.MediaType, v) }
+
+// answer sends what a call returned, unless it failed.
+func answer[T any](r *request) func(T, error) error {
+	return func(v T, err error) error {
+		if err != nil {
+			return err
+		}
+		return r.sendJSON(http.StatusOK, v)
+	}
+}
 
 func createdOrOK(created bool) int {
 	if created {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/jsontext"
@@ -13,9 +12,6 @@ import (
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
 )
-
-// stallLimit is how long a watcher may take nothing before it is disconnected.
-const stallLimit = time.Minute
 
 func (a *api) watch(r *request) error {
 	format, err := events.wanted(r)
@@ -27,52 +23,49 @@ func (a *api) watch(r *request) error {
 	if opts.Match, err = r.pattern(); err != nil {
 		return err
 	}
-	s := &stream{api: a, request: r, format: format, control: http.NewResponseController(r.w)}
-	if s.resolver, err = a.resolver(r); err != nil {
+	s := &watchStream{api: a, format: format}
+	if s.resolver, err = r.resolver(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancelCause(r.Context())
-	defer cancel(nil)
-	defer context.AfterFunc(a.stopping, func() {
-		cancel(errcode.Unavailable.Errorf("the server is stopping"))
-		_ = s.control.SetWriteDeadline(time.Now().Add(time.Second)) // frees a write that is stuck
-	})()
+	var release func()
+	s.stream, release = a.openStream(r)
+	defer release()
 
-	for event, err := range a.store.Watch(ctx, opts) {
-		if err == nil {
-			err = s.resolve(ctx, &event)
+	for event, err := range r.store.Watch(s.ctx, opts) {
+		if s.ctx.Err() != nil {
+			err = context.Cause(s.ctx)
+		} else if err == nil {
+			err = s.resolve(&event)
 		}
 		switch {
 		case r.status == 0 && err != nil:
 			return err
 		case r.status == 0 && event.Kind == statestore.EventStale:
 			return event.Cause
-		case err == nil && s.send(ctx, &event):
+		case err == nil && s.send(&event):
 			continue
-		case err != nil && ctx.Err() == nil && errcode.Of(err) != errcode.Unavailable: // resuming would not help
-			s.send(ctx, &statestore.Event{Kind: wire.EventProblem, Cause: err})
+		case err != nil && s.isFinal(err):
+			s.send(&statestore.Event{Kind: wire.EventProblem, Cause: err})
 		}
 		break
 	}
 	return nil
 }
 
-// A stream is the answer to one watch.
-type stream struct {
-	*api
-	*request
+// A watchStream is the answer to one watch.
+type watchStream struct {
+	*stream
+	api      *api
 	format   wire.Format
-	control  *http.ResponseController
 	resolver *statestore.Resolver
-	extended time.Time // when the write deadline last was
 }
 
 // resolve applies ?as=. A value that does not resolve is told of, not skipped.
-func (s *stream) resolve(ctx context.Context, e *statestore.Event) error {
+func (s *watchStream) resolve(e *statestore.Event) error {
 	if e.Kind != statestore.EventPut {
 		return nil
 	}
-	err := s.resolver.Resolve(ctx, &e.Entry)
+	err := s.resolver.Resolve(s.Context(), &e.Entry)
 	if err == nil || errcode.Of(err).Status >= http.StatusInternalServerError {
 		return err
 	}
@@ -81,35 +74,22 @@ func (s *stream) resolve(ctx context.Context, e *statestore.Event) error {
 }
 
 // send reports whether the stream goes on.
-func (s *stream) send(ctx context.Context, e *statestore.Event) bool {
-	if s.status == 0 {
-		h := s.w.Header()
-		h.Set("Content-Type", s.format.MediaType)
-		h.Set("Cache-Control", "no-store")
-		h.Set("X-Accel-Buffering", "no") // asks nginx not to hold events back
-		s.status = http.StatusOK
-		s.w.WriteHeader(s.status)
-	}
-	encode := s.serverSentEvent
+func (s *watchStream) send(e *statestore.Event) bool {
+	var data []byte
+	var err error
 	if s.format == wire.Binary {
-		encode = func(_ context.Context, e *statestore.Event) ([]byte, error) {
-			return wire.AppendEvent(nil, e, s.describer(s.request, false))
-		}
+		data, err = wire.AppendEvent(nil, e, s.describe)
+	} else {
+		data, err = s.serverSentEvent(e)
 	}
-	data, err := encode(ctx, e)
 	if err != nil {
-		s.problem(s.request, err, false) // logs it
+		s.describe(err) // logs it
 		return false
 	}
-	if now := time.Now(); now.Sub(s.extended) > time.Second && ctx.Err() == nil {
-		s.extended = now
-		_ = s.control.SetWriteDeadline(now.Add(stallLimit)) // A writer without deadlines has none to extend.
-	}
-	if _, err = s.w.Write(data); err == nil && !e.More {
-		err = s.control.Flush()
-	}
-	return err == nil && s.Method != http.MethodHead
+	return s.write(s.format.MediaType, data, e.More)
 }
+
+func (s *watchStream) describe(err error) wire.Problem { return s.api.problem(s.request, err, false) }
 
 // A removal is the data of a delete, and of an unreadable put.
 type removal struct {
@@ -119,12 +99,12 @@ type removal struct {
 	Problem  *wire.Problem   `json:"problem,omitempty"`
 }
 
-func (s *stream) serverSentEvent(ctx context.Context, e *statestore.Event) (_ []byte, err error) {
+func (s *watchStream) serverSentEvent(e *statestore.Event) (_ []byte, err error) {
 	id, data := "", []byte("{}")
 	about := removal{Topic: e.Entry.Envelope.Topic, Revision: e.Entry.Revision}
 	switch e.Kind {
 	case statestore.EventHeartbeat:
-		return []byte(": heartbeat\n\n"), nil
+		return []byte(heartbeatComment), nil
 	case statestore.EventCheckpoint: // moves a browser's last id, and raises no event
 		return fmt.Appendf(nil, "id: %s\n\n", e.Cursor), nil
 	case statestore.EventSynced:
@@ -132,17 +112,17 @@ func (s *stream) serverSentEvent(ctx context.Context, e *statestore.Event) (_ []
 	case statestore.EventReset:
 		id = "id:\n" // the last one must not be resumed from
 	case statestore.EventPut:
-		data, err = s.entryJSON(ctx, &e.Entry, true)
+		data, err = s.entryJSON(&e.Entry, true)
 	case statestore.EventDelete:
 		if about.Reason = "deleted"; e.Expired {
 			about.Reason = "expired"
 		}
 		data, err = jsontext.Marshal(about)
 	case wire.EventUnreadable:
-		about.Problem = new(s.problem(s.request, e.Cause, false))
+		about.Problem = new(s.describe(e.Cause))
 		data, err = jsontext.Marshal(about)
 	default:
-		data, err = jsontext.Marshal(s.problem(s.request, e.Cause, false))
+		data, err = jsontext.Marshal(s.describe(e.Cause))
 	}
 	return fmt.Appendf(nil, "event: %s\n%sdata: %s\n\n", e.Kind, id, data), err
 }

@@ -18,7 +18,11 @@ type eventStream struct {
 }
 
 func (s server) watch(query string, headers ...string) eventStream {
-	resp := s.request("GET /v1/watch?"+query, "", headers...)
+	return s.stream("/v1/watch?"+query, headers...)
+}
+
+func (s server) stream(target string, headers ...string) eventStream {
+	resp := s.request("GET "+target, "", headers...)
 	s.Cleanup(func() { testkit.Check(s, resp.Body.Close()) })
 	s.equal(resp.Status+" "+resp.Header.Get("Content-Type"), "200 OK text/event-stream")
 	return eventStream{s, bufio.NewReader(resp.Body)}
@@ -36,7 +40,7 @@ func (s eventStream) want(pattern string) string {
 		if match := regexp.MustCompile("^" + pattern + "\n\n$").FindStringSubmatch(block); match != nil {
 			return match[len(match)-1]
 		}
-		if strings.HasPrefix(block, "event:") {
+		if strings.Contains(block, "event:") {
 			s.Fatalf("got %q, want %q", block, pattern)
 		}
 	}

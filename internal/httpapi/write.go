@@ -19,7 +19,8 @@ func (a *api) put(r *request) error {
 	if err != nil {
 		return err
 	}
-	result, err := a.store.Apply(r.Context(), op)
+	result, err := r.store.Apply(r.Context(), op)
+	r.announceSunset(op.Envelope.Topic)
 	if err != nil {
 		return err
 	}
@@ -32,7 +33,8 @@ func (a *api) validate(r *request) error {
 	if err != nil {
 		return err
 	}
-	result, err := a.store.Validate(r.Context(), op)
+	result, err := r.store.Validate(r.Context(), op)
+	r.announceSunset(op.Envelope.Topic)
 	if err != nil {
 		return err
 	}
@@ -50,7 +52,7 @@ func (a *api) readPut(r *request) (op statestore.Op, err error) {
 	if err != nil {
 		return op, err
 	}
-	limit := a.store.MaxEnvelope()
+	limit := r.store.MaxEnvelope()
 	if format == wire.JSON || format == wire.AvroJSON || format == wire.Entry {
 		limit *= jsonGrowth
 	}
@@ -132,7 +134,8 @@ func (a *api) delete(r *request) (err error) {
 	if op.If, err = wire.ReadCondition(r.Header); err != nil {
 		return err
 	}
-	result, err := a.store.Apply(r.Context(), op)
+	result, err := r.store.Apply(r.Context(), op)
+	r.announceSunset(op.Envelope.Topic)
 	if err != nil {
 		return err
 	}
@@ -149,7 +152,7 @@ func (a *api) deleteAll(r *request) (err error) {
 	if opts.DryRun, err = r.flag("dry_run", false); err != nil {
 		return err
 	}
-	deleted, err := a.store.DeleteAll(r.Context(), opts)
+	deleted, err := r.store.DeleteAll(r.Context(), opts)
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func Parse(text []byte) (Value, error) { return parse(text, false) }
 func ParseCommented(text []byte) (Value, error) { return parse(text, true) }
 
 func parse(text []byte, comments bool) (Value, error) {
-	text, err := toUTF8(text)
+	text, err := ToUTF8(text)
 	if err != nil {
 		return Value{}, err
 	}

@@ -11,23 +11,41 @@ import (
 	"unicode/utf8"
 )
 
-// toUTF8 drops a byte order mark and converts UTF-16. JSON starts with an ASCII
-// character, so a zero among the first two bytes means UTF-16 without a mark.
-func toUTF8(text []byte) ([]byte, error) {
+// ToUTF8 drops a byte order mark and converts UTF-16.
+func ToUTF8(text []byte) ([]byte, error) {
+	if order, mark := utf16Order(text); order != nil {
+		return fromUTF16(text[mark:], order)
+	}
+	return bytes.TrimPrefix(text, []byte("\ufeff")), nil
+}
+
+// EncodeLike returns UTF-8 text in the encoding of a file that it is to be appended to.
+func EncodeLike(file, text []byte) []byte {
+	order, _ := utf16Order(file)
+	if order == nil {
+		return text
+	}
+	encoded, _ := binary.Append(nil, order, utf16.Encode(bytes.Runes(text))) // It takes any []uint16.
+	return encoded
+}
+
+// utf16Order returns nil for UTF-8. A text starts with an ASCII character, so a
+// zero among the first two bytes means UTF-16 without a mark.
+func utf16Order(text []byte) (order binary.ByteOrder, markSize int) {
 	if len(text) < 2 {
-		return text, nil
+		return nil, 0
 	}
 	switch a, b := text[0], text[1]; {
 	case a == 0xFF && b == 0xFE:
-		return fromUTF16(text[2:], binary.LittleEndian)
+		return binary.LittleEndian, 2
 	case a == 0xFE && b == 0xFF:
-		return fromUTF16(text[2:], binary.BigEndian)
+		return binary.BigEndian, 2
 	case a != 0 && b == 0 && len(text)%2 == 0:
-		return fromUTF16(text, binary.LittleEndian)
+		return binary.LittleEndian, 0
 	case a == 0 && b != 0 && len(text)%2 == 0:
-		return fromUTF16(text, binary.BigEndian)
+		return binary.BigEndian, 0
 	}
-	return bytes.TrimPrefix(text, []byte("\ufeff")), nil
+	return nil, 0
 }
 
 func fromUTF16(text []byte, order binary.ByteOrder) ([]byte, error) {

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/statestored/statestored/topicpath"
@@ -32,17 +33,22 @@ type Op struct {
 	Action Action
 	Topic  topicpath.Topic
 
-	// For a Put, and Label also for SameLabel. Label and Tag are non-empty and have no spaces.
-	Label string // what SameLabel compares
+	// For a Put, and Label also for a Check that stands in for one. Label and Tag
+	// are non-empty and have no spaces.
+	Label string // a stored value's must be of the same Family
 	Tag   string // what Usage counts
 	Body  []byte
 	TTL   time.Duration // in whole milliseconds; 0 for none
 
+	Registry   Mark // if set, the partition's copy must have it
 	Once       *Once
 	IfRevision Condition
 	SameLabel  bool // a stored value must have this Label
 	Counter    *Counter
 }
+
+// Family returns a label up to its last underscore.
+func Family(label string) string { return label[:strings.LastIndexByte(label, '_')+1] }
 
 // A Condition is what a topic's revision must be: a revision, or one of these.
 type Condition int64
@@ -94,6 +100,7 @@ const (
 	RevisionMismatch
 	LabelMismatch
 	StaleCounter
+	OtherRegistry
 )
 
 // A Result is the outcome of one Op.

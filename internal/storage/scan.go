@@ -53,6 +53,8 @@ type Scan struct {
 	After  string // only keys above this
 	// Match, if valid, leaves out the topics that it does not match.
 	Match topicpath.Pattern
+	// Tags, if there are any, leave out the values that have none of them.
+	Tags []string
 	// Group, if set, is a separator. Of the keys that are the same up to its
 	// first occurrence after Prefix, only the first is returned.
 	Group string

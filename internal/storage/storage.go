@@ -16,16 +16,14 @@ import (
 	"github.com/statestored/statestored/topicpath"
 )
 
-// DefaultTenant owns the data of a store that has no others.
-const DefaultTenant = "default"
-
 // An Engine is one tenant's data. It is safe for concurrent use, and on Redis
 // several may share the data. Everything it returns belongs to the caller.
 type Engine interface {
 	RegistryLog
 
-	// Partitions returns how many there are. It never changes.
-	Partitions() int
+	// Tenant returns another tenant's engine, on the same connections or file, and
+	// creates its data if there is none. Closing either closes both.
+	Tenant(ctx context.Context, name string) (Engine, error)
 
 	// Commit runs transactions in order, each all or nothing, and appends all
 	// their changes to the log as one entry. It first expires the values that
@@ -54,14 +52,6 @@ type Engine interface {
 	Usage(ctx context.Context, partition int) (map[string]int64, error)
 
 	Close() error
-}
-
-// A RegistryLog is a small append-only list of records.
-type RegistryLog interface {
-	// ReadRegistry returns the records from position from, counted from 0.
-	ReadRegistry(ctx context.Context, from int) ([][]byte, error)
-	// AppendRegistry appends all the records if the log holds exactly length.
-	AppendRegistry(ctx context.Context, length int, records [][]byte) (ok bool, err error)
 }
 
 // PartitionOf returns the partition that holds a root entity's topics.

@@ -44,7 +44,7 @@ func (e *Engine) Start(opts statestore.Options) *Server {
 	return s
 }
 
-func (s *Server) up() { s.handler.Store(&httpapi.NewServer(s.store, quiet).Handler) }
+func (s *Server) up() { s.handler.Store(&httpapi.NewServer(s.store, quiet, httpapi.Access{}).Handler) }
 
 func (s *Server) down() {
 	s.handler.Store(nil)

@@ -4,6 +4,7 @@ package teststore
 
 import (
 	"context"
+	"io/fs"
 	"iter"
 	"log/slog"
 	"net/http/httptest"
@@ -50,6 +51,19 @@ type Registry interface {
 	Type(ctx context.Context, name string) (schemareg.Type, error)
 	Version(ctx context.Context, typ, selector string) (*schemareg.Schema, error)
 	Configure(ctx context.Context, name string, config schemareg.Config) (schemareg.Type, error)
+	Usage(ctx context.Context, typ string) (schemareg.Usage, error)
+	Acknowledge(ctx context.Context, typ string, major int, consumer string) (schemareg.Major, error)
+	Withdraw(ctx context.Context, typ string, major int, consumer string) (schemareg.Major, error)
+	SetStatus(ctx context.Context, typ string, major int, change schemareg.StatusChange) (schemareg.Major, error)
+	Define(context.Context, schemareg.Definition) (schemareg.Definition, bool, error)
+	Definition(ctx context.Context, name string) (schemareg.Definition, error)
+	Definitions(context.Context, schemareg.DefinitionFilter) ([]schemareg.Definition, error)
+	SetState(ctx context.Context, name string, change schemareg.StateChange) (schemareg.Definition, error)
+	RemoveDefinition(ctx context.Context, name string) error
+	Resolve(context.Context, topicpath.Topic) (schemareg.Resolution, error)
+	Sync(context.Context, fs.FS, schemareg.SyncOptions) (schemareg.SyncReport, error)
+	Events(context.Context, schemareg.EventOptions) (schemareg.EventPage, error)
+	EnvelopeProfiles(context.Context) ([]schemareg.EnvelopeProfile, error)
 }
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -88,9 +102,12 @@ func (e *Engine) Open(opts statestore.Options) (store *statestore.Store) {
 }
 
 // Serve serves a store until the test ends, and returns the URL.
-func Serve(t *testing.T, store *statestore.Store) string {
+func Serve(t *testing.T, store *statestore.Store) string { return ServeTo(t, store, httpapi.Access{}) }
+
+// ServeTo is Serve for some callers only.
+func ServeTo(t *testing.T, store *statestore.Store, access httpapi.Access) string {
 	server := httptest.NewUnstartedServer(nil)
-	server.Config = httpapi.NewServer(store, quiet)
+	server.Config = httpapi.NewServer(store, quiet, access)
 	server.Start()
 	t.Cleanup(func() {
 		server.CloseClientConnections()
@@ -100,8 +117,11 @@ func Serve(t *testing.T, store *statestore.Store) string {
 }
 
 // Connect returns a client of a server that the test has started.
-func Connect(t *testing.T, url string) *client.Client {
-	c := testkit.Must(client.New(url, client.Options{}))
+func Connect(t *testing.T, url string) *client.Client { return ConnectWith(t, url, client.Options{}) }
+
+// ConnectWith is Connect with options.
+func ConnectWith(t *testing.T, url string, opts client.Options) *client.Client {
+	c := testkit.Must(client.New(url, opts))
 	t.Cleanup(func() { testkit.Check(t, c.Close()) })
 	return c
 }
@@ -171,5 +191,5 @@ func ForExample() (store *statestore.Store, url string) {
 	ctx := context.Background()
 	store = testkit.Must(redisstore.Open(ctx, "redis://"+testkit.Must(miniredis.Run()).Addr(), redisstore.Options{}))
 	testkit.Must(store.Registry().Register(ctx, Pump10))
-	return store, httptest.NewServer(httpapi.NewServer(store, quiet).Handler).URL
+	return store, httptest.NewServer(httpapi.NewServer(store, quiet, httpapi.Access{}).Handler).URL
 }

@@ -222,6 +222,7 @@ func AppendResults(dst []byte, items []statestore.BatchItem[statestore.Result], 
 	return appendOutcomes(dst, items, describe, resultBranch, func(dst []byte, r *statestore.Result) ([]byte, error) {
 		dst = codec.AppendLong(codec.AppendBytes(dst, r.Topic.String()), r.Revision)
 		dst = codec.AppendLong(appendBool(codec.AppendBytes(dst, string(r.Outcome)), r.Created), r.Gap)
+		dst = appendTime(dst, r.SunsetAt)
 		if !r.Fingerprint.IsValid() {
 			return codec.AppendLong(dst, 0), nil
 		}
@@ -235,7 +236,7 @@ func ReadResults(data []byte, count int) ([]statestore.BatchItem[statestore.Resu
 	return readOutcomes(data, count, resultBranch, func(c *codec.Cursor) (r statestore.Result, err error) {
 		r.Topic, err = readTopic(c)
 		r.Revision, r.Outcome, r.Created, r.Gap = c.Long(), statestore.Outcome(readString(c)), readBool(c), c.Long()
-		if c.Long() == 1 {
+		if r.SunsetAt = readTime(c); c.Long() == 1 {
 			r.Fingerprint, r.Version = fingerprint.FromBytes([8]byte(c.Fixed(8))), readVersion(c)
 		}
 		return r, err

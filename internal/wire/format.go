@@ -39,3 +39,13 @@ type Types struct {
 type Deleted struct {
 	Deleted int `json:"deleted"`
 }
+
+// Definitions is the answer to GET /v1/topics.
+type Definitions struct {
+	Topics []schemareg.Definition `json:"topics"`
+}
+
+// Profiles is the answer to GET /v1/envelope-profiles.
+type Profiles struct {
+	Profiles []schemareg.EnvelopeProfile `json:"profiles"`
+}

@@ -101,3 +101,11 @@ func ReadCondition(h http.Header) (statestore.Condition, error) {
 	}
 	return statestore.Condition{}, errcode.InvalidRequest.Errorf(`a write takes one of If-Match: "<revision>", If-Match: * and If-None-Match: *`)
 }
+
+// WriteDeprecation sets the headers of RFC 9745 and RFC 8594, unless the times are zero.
+func WriteDeprecation(h http.Header, deprecatedAt, sunsetAt time.Time) {
+	if !deprecatedAt.IsZero() {
+		h.Set("Deprecation", "@"+strconv.FormatInt(deprecatedAt.Unix(), 10))
+		h.Set("Sunset", sunsetAt.UTC().Format(http.TimeFormat))
+	}
+}

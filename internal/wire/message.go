@@ -67,18 +67,27 @@ func appendEntry(dst []byte, e *statestore.Entry) ([]byte, error) {
 	envelope, err := e.Envelope.MarshalBinary()
 	dst = codec.AppendLong(codec.AppendBytes(dst, envelope), e.Revision)
 	dst = appendVersion(codec.AppendBytes(dst, e.Type), e.Version)
-	if e.ExpiresAt.IsZero() {
-		return codec.AppendLong(dst, 0), err
+	return appendTime(dst, e.ExpiresAt), err
+}
+
+// appendTime appends null for the zero time.
+func appendTime(dst []byte, t time.Time) []byte {
+	if t.IsZero() {
+		return codec.AppendLong(dst, 0)
 	}
-	return codec.AppendLong(codec.AppendLong(dst, 1), e.ExpiresAt.UnixMilli()), err
+	return codec.AppendLong(codec.AppendLong(dst, 1), t.UnixMilli())
+}
+
+func readTime(c *codec.Cursor) time.Time {
+	if c.Long() == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(c.Long()).UTC()
 }
 
 func readEntry(c *codec.Cursor) (e statestore.Entry, err error) {
 	err = e.Envelope.UnmarshalBinary(c.Bytes())
-	e.Revision, e.Type, e.Version = c.Long(), readString(c), readVersion(c)
-	if c.Long() == 1 {
-		e.ExpiresAt = time.UnixMilli(c.Long()).UTC()
-	}
+	e.Revision, e.Type, e.Version, e.ExpiresAt = c.Long(), readString(c), readVersion(c), readTime(c)
 	return e, err
 }
 
@@ -105,9 +114,15 @@ func readVersion(c *codec.Cursor) schemareg.Version {
 
 func appendProblem(dst []byte, p Problem) []byte {
 	dst = codec.AppendBytes(codec.AppendLong(dst, int64(p.Status)), p.Code)
-	return codec.AppendLong(codec.AppendBytes(dst, strings.ToValidUTF8(p.Detail, "?")), p.HighWater)
+	dst = codec.AppendLong(codec.AppendBytes(dst, strings.ToValidUTF8(p.Detail, "?")), p.HighWater)
+	dst, _ = appendArray(dst, p.WaitingFor, func(dst []byte, id *string) ([]byte, error) { return codec.AppendBytes(dst, *id), nil })
+	return dst
 }
 
 func readProblem(c *codec.Cursor) error {
-	return Problem{Status: int(c.Long()), Code: readString(c), Detail: readString(c), HighWater: c.Long()}.Err()
+	p := Problem{Status: int(c.Long()), Code: readString(c), Detail: readString(c), HighWater: c.Long()}
+	for range c.Items {
+		p.WaitingFor = append(p.WaitingFor, readString(c))
+	}
+	return p.Err()
 }

@@ -12,13 +12,14 @@ import (
 
 // A Problem is an error as RFC 9457 writes it.
 type Problem struct {
-	Title     string              `json:"title"`
-	Status    int                 `json:"status"`
-	Code      string              `json:"code"`
-	Detail    string              `json:"detail"`
-	Problems  []schemareg.Problem `json:"problems,omitempty"`
-	HighWater int64               `json:"high_water,omitempty"`
-	Op        *int                `json:"op,omitempty"` // of a transaction
+	Title      string              `json:"title"`
+	Status     int                 `json:"status"`
+	Code       string              `json:"code"`
+	Detail     string              `json:"detail"`
+	Problems   []schemareg.Problem `json:"problems,omitempty"`
+	HighWater  int64               `json:"high_water,omitempty"`
+	WaitingFor []string            `json:"waiting_for,omitempty"`
+	Op         *int                `json:"op,omitempty"` // of a transaction
 }
 
 // ProblemOf describes an error. On a write, a schema or type that is not found
@@ -35,6 +36,9 @@ func ProblemOf(err error, write bool) Problem {
 	}
 	if e, ok := errors.AsType[*statestore.StaleSequenceError](err); ok {
 		p.HighWater = e.HighWater
+	}
+	if e, ok := errors.AsType[*schemareg.NotActiveError](err); ok {
+		p.WaitingFor = e.WaitingFor
 	}
 	if e, ok := errors.AsType[*statestore.TxnError](err); ok {
 		p.Op = &e.Op
@@ -55,6 +59,8 @@ func (p Problem) Err() error {
 		code = &errcode.Code{Name: p.Code, Status: p.Status}
 	case code == errcode.IncompatibleSchema:
 		return &schemareg.IncompatibleError{Detail: p.Detail, Problems: p.Problems}
+	case code == errcode.NotActive:
+		return &schemareg.NotActiveError{Detail: p.Detail, WaitingFor: p.WaitingFor}
 	case code == errcode.StaleSequence:
 		return &statestore.StaleSequenceError{Detail: p.Detail, HighWater: p.HighWater}
 	}

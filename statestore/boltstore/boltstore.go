@@ -23,14 +23,15 @@ type Options struct {
 
 // Open opens the store in the file at path, and creates it if there is none.
 func Open(ctx context.Context, path string, opts Options) (*statestore.Store, error) {
-	e, err := openEngine(path, storage.DefaultTenant, opts.Options)
+	e, err := openFile(path, opts.Options)
 	if err != nil {
 		return nil, fmt.Errorf("opening the store %s: %w", path, err)
 	}
 	return statestore.New(ctx, e, opts.Options)
 }
 
-func openEngine(path, tenant string, opts statestore.Options) (*engine, error) {
+// openFile returns an engine that is of no tenant yet.
+func openFile(path string, opts statestore.Options) (*engine, error) {
 	format, err := storage.NewFormat(opts.Partitions)
 	if err != nil {
 		return nil, err
@@ -44,7 +45,7 @@ func openEngine(path, tenant string, opts statestore.Options) (*engine, error) {
 	case err != nil:
 		return nil, err
 	}
-	e := &engine{db: db, tenant: []byte("tenant:" + tenant)}
+	e := &engine{db: db}
 	if err := db.Update(func(tx *bbolt.Tx) error { return e.create(tx, format, opts) }); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -53,7 +54,7 @@ func openEngine(path, tenant string, opts statestore.Options) (*engine, error) {
 
 var errNotAStore = errors.New("the file is not a statestored store")
 
-// create records the format and makes the tenant's buckets, unless that is done.
+// create records the format, unless that is done.
 func (e *engine) create(tx *bbolt.Tx, format []byte, opts statestore.Options) error {
 	if first, _ := tx.Cursor().First(); first == nil {
 		meta, err := tx.CreateBucket(metaBucket)
@@ -73,17 +74,22 @@ func (e *engine) create(tx *bbolt.Tx, format []byte, opts statestore.Options) er
 		return err
 	}
 	e.limits, e.committed = storage.LogLimits{Entries: opts.ChangeLogEntries, Bytes: opts.ChangeLogBytes}.Share(count), make([]signal, count)
-	if tx.Bucket(e.tenant) != nil {
-		return nil
-	}
-	tenant, err := tx.CreateBucket(e.tenant)
-	if err == nil {
-		_, err = tenant.CreateBucket(registryBucket)
-	}
-	for i := 0; i < count && err == nil; i++ {
-		err = createPartition(tenant, i)
-	}
-	return err
+	return nil
+}
+
+// Tenant makes the tenant's buckets, unless that is done.
+func (e *engine) Tenant(_ context.Context, name string) (storage.Engine, error) {
+	tenant := &engine{db: e.db, tenant: []byte(tenantPrefix + name), limits: e.limits, committed: make([]signal, len(e.committed))}
+	return tenant, e.update(func(tx *bbolt.Tx) (bool, error) {
+		if tx.Bucket(tenant.tenant) != nil {
+			return false, nil
+		}
+		root, err := tx.CreateBucket(tenant.tenant)
+		for i := 0; i < len(e.committed) && err == nil; i++ {
+			err = createPartition(root, i)
+		}
+		return true, err
+	})
 }
 
 func createPartition(tenant *bbolt.Bucket, i int) error {

@@ -19,11 +19,12 @@ func TestEngine(t *testing.T) {
 	storagetest.Run(t, func(t *testing.T) storagetest.Opener {
 		path := filepath.Join(t.TempDir(), "store.db")
 		return func(tenant string, partitions int, limits storage.LogLimits) (storage.Engine, error) {
-			e, err := openEngine(path, tenant, statestore.Options{Partitions: partitions})
-			if err == nil {
-				e.limits = cmp.Or(limits, e.limits)
+			e, err := openFile(path, statestore.Options{Partitions: partitions})
+			if err != nil {
+				return nil, err
 			}
-			return e, err
+			e.limits = cmp.Or(limits, e.limits)
+			return e.Tenant(t.Context(), tenant)
 		}
 	})
 }

@@ -83,14 +83,16 @@ func (c *commit) load(topic topicpath.Topic) storage.Record {
 
 func (c *commit) check(op *storage.Op, stored storage.Record) storage.Result {
 	r := storage.Result{Existed: stored.Revision != 0, Revision: stored.Revision}
-	if op.Once != nil {
+	if op.Registry != "" && op.Registry != c.mark() {
+		r.Verdict = storage.OtherRegistry
+	} else if op.Once != nil {
 		c.checkOnce(op, &r)
 	}
 	switch {
 	case r.Verdict != storage.Passed:
 	case !op.IfRevision.Holds(stored.Revision):
 		r.Verdict = storage.RevisionMismatch
-	case op.SameLabel && r.Existed && stored.Label != op.Label:
+	case r.Existed && op.Label != "" && op.Label != stored.Label && (op.SameLabel || storage.Family(op.Label) != storage.Family(stored.Label)):
 		r.Verdict, r.Label = storage.LabelMismatch, stored.Label
 	case op.Counter != nil:
 		if _, r.HighWater = c.otherCounters(op); op.Counter.Value <= r.HighWater {

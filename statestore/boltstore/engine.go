@@ -1,7 +1,6 @@
 package boltstore
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"strconv"
@@ -65,33 +64,6 @@ func (e *engine) update(write func(*bbolt.Tx) (changed bool, err error)) error {
 		return errcode.OutcomeUnknown.Errorf("the write may or may not have reached the disk: %w", err)
 	}
 	return nil
-}
-
-func (e *engine) ReadRegistry(_ context.Context, from int) (records [][]byte, err error) {
-	err = e.db.View(func(tx *bbolt.Tx) error {
-		c := tx.Bucket(e.tenant).Bucket(registryBucket).Cursor()
-		for key, record := c.Seek(intKey(int64(from))); key != nil; key, record = c.Next() {
-			records = append(records, bytes.Clone(record))
-		}
-		return nil
-	})
-	return records, unavailable(err)
-}
-
-func (e *engine) AppendRegistry(_ context.Context, length int, records [][]byte) (ok bool, err error) {
-	err = e.update(func(tx *bbolt.Tx) (bool, error) {
-		log := tx.Bucket(e.tenant).Bucket(registryBucket)
-		if ok = log.Sequence() == uint64(length); !ok {
-			return false, nil
-		}
-		for i, record := range records {
-			if err := log.Put(intKey(int64(length+i)), record); err != nil {
-				return false, err
-			}
-		}
-		return true, log.SetSequence(uint64(length + len(records)))
-	})
-	return ok && err == nil, err
 }
 
 func (e *engine) Usage(_ context.Context, i int) (map[string]int64, error) {

@@ -6,13 +6,15 @@ import (
 	"go.etcd.io/bbolt"
 )
 
+const tenantPrefix = "tenant:"
+
 var (
-	metaBucket     = []byte("statestored")
-	formatKey      = []byte("format")
-	registryBucket = []byte("registry")
+	metaBucket = []byte("statestored")
+	formatKey  = []byte("format")
 
 	// In a partition's own bucket.
 	headKey       = []byte("head")
+	markKey       = []byte("registry-mark")
 	logEntriesKey = []byte("log-entries")
 	logBytesKey   = []byte("log-bytes")
 )
@@ -27,9 +29,10 @@ const (
 	counters   = "counters"    // topic → counters
 	once       = "once"        // topic → once keys
 	onceExpiry = "once-expiry" // time of the last deadline, topic → nothing
+	registry   = "registry"    // position → record
 )
 
-var partitionBuckets = []string{values, shapes, expiry, usage, changeLog, counters, once, onceExpiry}
+var partitionBuckets = []string{values, shapes, expiry, usage, changeLog, counters, once, onceExpiry, registry}
 
 const intSize = 8
 

@@ -1,8 +1,13 @@
--- Appends to the registry's log if nobody else has since it was read.
+-- Appends to a partition's copy of the registry, if nobody else has since it was read.
 --
--- KEYS    registry
--- ARGV    the length it must have, then the records
+-- KEYS    state, registry
+-- ARGV    the mark it must have, the mark it will have, then the records
 -- Result  1 if they were appended, else 0
-if redis.call('LLEN', KEYS[1]) ~= tonumber(ARGV[1]) then return 0 end
-for i = 2, #ARGV do redis.call('RPUSH', KEYS[1], ARGV[i]) end
+local state = redis.call('HMGET', KEYS[1], 'head', 'registry')
+if not state[1] then
+  return redis.error_reply('GONE the store is no longer in Redis')
+end
+if (state[2] or '0') ~= ARGV[1] then return 0 end
+for i = 3, #ARGV do redis.call('RPUSH', KEYS[2], ARGV[i]) end
+redis.call('HSET', KEYS[1], 'registry', ARGV[2])
 return 1

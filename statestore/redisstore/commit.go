@@ -13,9 +13,10 @@ const logSteps = 15
 func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) ([][]storage.Result, error) {
 	args := append(make([]any, 0, 5+4*len(txns)),
 		max(e.limits.Entries/(logSteps+1), 1), max(e.limits.Bytes/(logSteps+1), 1), logSteps, storage.MaxCounters, storage.MaxOnceKeys)
+	var mark storage.Mark
 	for _, txn := range txns {
 		for i := range txn {
-			args = appendOp(args, &txn[i], i < len(txn)-1)
+			args, mark = appendOp(args, &txn[i], mark, i < len(txn)-1), txn[i].Registry
 		}
 	}
 	k := e.partitions[partition]
@@ -49,11 +50,14 @@ func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) 
 	return results, nil
 }
 
-// appendOp appends an operation as commit.lua describes it.
-func appendOp(args []any, op *storage.Op, continued bool) []any {
+// appendOp appends an operation as commit.lua describes it, after one that had a mark.
+func appendOp(args []any, op *storage.Op, mark storage.Mark, continued bool) []any {
 	tail := storage.Record{Label: op.Label, Tag: op.Tag, Body: op.Body}.AppendTail(make([]byte, 0, len(op.Label)+len(op.Tag)+len(op.Body)+2))
 	at, flags := len(args), []byte{byte(op.Action)}
 	args = append(args, nil, op.Topic.String(), storage.ShapeKey(op.Topic), tail)
+	if op.Registry != mark {
+		flags, args = append(flags, 'm'), append(args, string(op.Registry))
+	}
 	if op.TTL > 0 {
 		flags, args = append(flags, 't'), append(args, op.TTL.Milliseconds())
 	}

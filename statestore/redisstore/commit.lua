@@ -7,6 +7,7 @@
 --         most once keys; then for each operation
 --           flags, topic, shape key, record from its label on
 --         and for each flag after the action (p, d or c), in this order
+--           m  the registry's mark, or "" for any; it holds until the next m
 --           t  TTL in ms
 --           o  once key, digests and note, window in ms
 --           r  revision; -1 for absent, -2 for present
@@ -16,10 +17,10 @@
 -- Result  for each operation: verdict * 2 + existed, revision, and the stored
 --         label, the first write's note or the counter's high water
 local STATE, VALUES, TOPICS, SHAPES, EXPIRY, USAGE, LOG, MARKS, COUNTERS, ONCE, ONCE_EXPIRY = unpack(KEYS)
-local PASSED, DUPLICATE, KEY_REUSED, REVISION_MISMATCH, LABEL_MISMATCH, STALE_COUNTER = 0, 1, 2, 3, 4, 5
+local PASSED, DUPLICATE, KEY_REUSED, REVISION_MISMATCH, LABEL_MISMATCH, STALE_COUNTER, OTHER_REGISTRY = 0, 1, 2, 3, 4, 5, 6
 local call, find, format, match, sub = redis.call, string.find, string.format, string.match, string.sub
 
-local state = call('HMGET', STATE, 'head', 'step-entries', 'step-bytes')
+local state = call('HMGET', STATE, 'head', 'step-entries', 'step-bytes', 'registry')
 if not state[1] then
   return redis.error_reply('GONE the store is no longer in Redis')
 end
@@ -29,7 +30,7 @@ local now = math.floor(micros / 1000)
 -- Following the clock keeps revisions rising even if a failover loses the head.
 local revision = math.max(tonumber(state[1]), micros - 1)
 
-local ops, topics, at = {}, {}, 6
+local ops, topics, at, otherRegistry = {}, {}, 6, false
 local function arg()
   at = at + 1
   return ARGV[at - 1]
@@ -40,12 +41,17 @@ while ARGV[at] do
   at = at + 4
   if #flags > 1 then
     op.action = sub(flags, 1, 1)
+    if find(flags, 'm', 2, true) then
+      local mark = arg()
+      otherRegistry = mark ~= '' and mark ~= (state[4] or '0')
+    end
     if find(flags, 't', 2, true) then op.ttl = tonumber(arg()) end
     if find(flags, 'o', 2, true) then op.once = arg(); op.window = tonumber(arg()) end
     if find(flags, 'r', 2, true) then op.revision = tonumber(arg()) end
     if find(flags, 'n', 2, true) then op.counterKey = arg(); op.counter = arg() end
     op.sameLabel, op.continued = find(flags, 'l', 2, true), find(flags, '+', 2, true)
   end
+  op.otherRegistry, op.label, op.tag = otherRegistry, match(op.tail, '^([^ ]+) ([^ ]+) ')
   ops[#ops + 1] = op
   topics[#ops] = op.topic
 end
@@ -125,7 +131,10 @@ local function otherCounters(op, slot)
   return others, highWater
 end
 
+local function family(label) return match(label, '^.*_') end
+
 local function check(op, slot)
+  if op.otherRegistry then return OTHER_REGISTRY end
   if op.once then
     local verdict, first, note = checkOnce(op, slot)
     if verdict ~= PASSED then return verdict, first, note end
@@ -134,7 +143,7 @@ local function check(op, slot)
   if want and not (want == slot.revision or want == -1 and slot.revision == 0 or want == -2 and slot.revision > 0) then
     return REVISION_MISMATCH
   end
-  if op.sameLabel and slot.label and slot.label ~= match(op.tail, '^[^ ]+') then
+  if op.label and slot.label and op.label ~= slot.label and (op.sameLabel or family(op.label) ~= family(slot.label)) then
     return LABEL_MISMATCH, nil, slot.label
   end
   if op.counter then
@@ -148,7 +157,7 @@ end
 local function put(op, slot)
   revision = revision + 1
   slot.revision, slot.expires = revision, op.ttl and now + op.ttl or 0
-  slot.label, slot.tag = match(op.tail, '^([^ ]+) ([^ ]+) ')
+  slot.label, slot.tag = op.label, op.tag
   slot.record = format('%d %d ', revision, slot.expires) .. op.tail
   log(slot, slot.record)
   if op.once then addOnce(op, slot) end

@@ -3,6 +3,7 @@ package redisstore
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
@@ -14,21 +15,21 @@ import (
 type engine struct {
 	client     *redis.Client
 	tailer     *redis.Client // for blocking reads, so that they hold up no others
-	registry   string
+	prefix     string
 	partitions []keys
 	limits     storage.LogLimits
 }
 
 // keys are one partition's. They share a hash tag, so one script may use them all.
 type keys struct {
-	state, values, topics, shapes, expiry, usage, log, marks, counters, once, onceExpiry string
+	state, values, topics, shapes, expiry, usage, log, marks, counters, once, onceExpiry, registry string
 }
 
 func newKeys(base string) keys {
 	return keys{
 		state: base + "state", values: base + "values", topics: base + "topics", shapes: base + "shapes",
 		expiry: base + "expiry", usage: base + "usage", log: base + "log", marks: base + "log-marks",
-		counters: base + "counters", once: base + "once", onceExpiry: base + "once-expiry",
+		counters: base + "counters", once: base + "once", onceExpiry: base + "once-expiry", registry: base + "registry",
 	}
 }
 
@@ -36,22 +37,19 @@ func (e *engine) Partitions() int { return len(e.partitions) }
 
 func (e *engine) Close() error { return errors.Join(e.client.Close(), e.tailer.Close()) }
 
-func (e *engine) ReadRegistry(ctx context.Context, from int) ([][]byte, error) {
-	texts, err := e.client.LRange(ctx, e.registry, int64(from), -1).Result()
-	records := make([][]byte, len(texts))
-	for i, text := range texts {
-		records[i] = []byte(text)
+// Tenant starts each partition's chain, unless that is done.
+func (e *engine) Tenant(ctx context.Context, name string) (storage.Engine, error) {
+	tenant := *e
+	tenant.partitions = make([]keys, len(e.partitions))
+	now, err := e.client.Time(ctx).Result()
+	for i := 0; i < len(e.partitions) && err == nil; i++ {
+		k := newKeys(fmt.Sprintf("%s:{%s:%d}:", e.prefix, name, i))
+		tenant.partitions[i] = k
+		if err = e.client.HGet(ctx, k.state, "head").Err(); errors.Is(err, redis.Nil) {
+			err = e.client.HSetNX(ctx, k.state, "head", now.UnixMicro()).Err()
+		}
 	}
-	return records, readError(err)
-}
-
-func (e *engine) AppendRegistry(ctx context.Context, length int, records [][]byte) (bool, error) {
-	args := []any{length}
-	for _, record := range records {
-		args = append(args, record)
-	}
-	cmd, err := appendScript.run(ctx, e.client, []string{e.registry}, args)
-	return cmd.Val() == int64(1), err
+	return &tenant, readError(err)
 }
 
 func (e *engine) Usage(ctx context.Context, partition int) (map[string]int64, error) {

@@ -59,10 +59,14 @@ func (e *engine) Scan(ctx context.Context, partition int, scan storage.Scan) (re
 	if scan.Records {
 		maxBytes = scan.MaxBytes
 	}
-	cmd, err := scanScript.run(ctx, e.client, []string{k.state, k.values, index, k.expiry}, []any{
+	args := []any{
 		from, "(" + scan.Prefix + storage.AfterAll, len(scan.Prefix), luaPattern(scan.Match), scan.Group,
 		scan.Limit, storage.MaxExamined, maxBytes,
-	})
+	}
+	for _, tag := range scan.Tags {
+		args = append(args, tag)
+	}
+	cmd, err := scanScript.run(ctx, e.client, []string{k.state, k.values, index, k.expiry}, args)
 	if err != nil {
 		return result, err
 	}
@@ -91,10 +95,12 @@ func luaPattern(p topicpath.Pattern) string {
 	return "^" + toLua.Replace(p.String()) + "$"
 }
 
+var errGone = errors.New("the store is no longer in Redis")
+
 func (e *engine) Head(ctx context.Context, partition int) (int64, error) {
 	head, err := e.client.HGet(ctx, e.partitions[partition].state, "head").Result()
 	if errors.Is(err, redis.Nil) {
-		err = errors.New("the store is no longer in Redis")
+		err = errGone
 	}
 	if err != nil {
 		return 0, readError(err)

@@ -38,7 +38,7 @@ type Options struct {
 // Open connects to a redis:// or rediss:// URL, and creates the store there if
 // there is none. It refuses a Redis that may evict the store's keys.
 func Open(ctx context.Context, url string, opts Options) (*statestore.Store, error) {
-	e, err := openEngine(ctx, url, storage.DefaultTenant, opts)
+	e, err := connect(ctx, url, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,8 @@ func Open(ctx context.Context, url string, opts Options) (*statestore.Store, err
 
 var validPrefix = regexp.MustCompile(`^[A-Za-z0-9_.:-]{1,100}$`)
 
-func openEngine(ctx context.Context, rawURL, tenant string, opts Options) (*engine, error) {
+// connect returns an engine that is of no tenant yet.
+func connect(ctx context.Context, rawURL string, opts Options) (*engine, error) {
 	prefix := cmp.Or(opts.Prefix, DefaultPrefix)
 	if !validPrefix.MatchString(prefix) {
 		return nil, fmt.Errorf("the key prefix %s must be up to 100 ASCII letters, digits and _.:-", errcode.Quote(prefix))
@@ -58,10 +59,10 @@ func openEngine(ctx context.Context, rawURL, tenant string, opts Options) (*engi
 	}
 	blocking := *config
 	blocking.PoolSize, blocking.ReadTimeout = storage.MaxPartitions, max(config.ReadTimeout, 3*time.Second)
-	e := &engine{client: redis.NewClient(config), tailer: redis.NewClient(&blocking), registry: prefix + ":" + tenant + ":registry"}
+	e := &engine{client: redis.NewClient(config), tailer: redis.NewClient(&blocking), prefix: prefix}
 	err = checkServer(ctx, e.client, cmp.Or(opts.Logger, slog.Default()))
 	if err == nil {
-		err = e.create(ctx, prefix, tenant, opts.Options)
+		err = e.create(ctx, opts.Options)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the store on %s: %w", config.Addr, err), e.Close())
@@ -114,14 +115,14 @@ func checkServer(ctx context.Context, client *redis.Client, log *slog.Logger) er
 	return nil
 }
 
-// create records the format and starts each partition's chain, unless that is done.
-func (e *engine) create(ctx context.Context, prefix, tenant string, opts statestore.Options) error {
+// create records the format, unless that is done.
+func (e *engine) create(ctx context.Context, opts statestore.Options) error {
 	format, err := storage.NewFormat(opts.Partitions)
 	if err != nil {
 		return err
 	}
 	// Reading first lets a store open on a Redis that is too full to take a write.
-	key := prefix + ":format"
+	key := e.prefix + ":format"
 	recorded, err := e.client.Get(ctx, key).Bytes()
 	if errors.Is(err, redis.Nil) {
 		if err = e.client.SetNX(ctx, key, format, 0).Err(); err == nil {
@@ -135,14 +136,6 @@ func (e *engine) create(ctx context.Context, prefix, tenant string, opts statest
 	if err != nil {
 		return err
 	}
-	now, err := e.client.Time(ctx).Result()
-	e.limits = storage.LogLimits{Entries: opts.ChangeLogEntries, Bytes: opts.ChangeLogBytes}.Share(count)
-	for i := 0; i < count && err == nil; i++ {
-		keys := newKeys(fmt.Sprintf("%s:{%s:%d}:", prefix, tenant, i))
-		e.partitions = append(e.partitions, keys)
-		if err = e.client.HGet(ctx, keys.state, "head").Err(); errors.Is(err, redis.Nil) {
-			err = e.client.HSetNX(ctx, keys.state, "head", now.UnixMicro()).Err()
-		}
-	}
-	return readError(err)
+	e.limits, e.partitions = storage.LogLimits{Entries: opts.ChangeLogEntries, Bytes: opts.ChangeLogBytes}.Share(count), make([]keys, count)
+	return nil
 }

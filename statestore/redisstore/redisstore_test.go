@@ -22,11 +22,12 @@ func opener(t *testing.T, url string) storagetest.Opener {
 	return func(tenant string, partitions int, limits storage.LogLimits) (storage.Engine, error) {
 		opts := quiet
 		opts.Partitions = partitions
-		e, err := openEngine(t.Context(), url, tenant, opts)
-		if err == nil {
-			e.limits = cmp.Or(limits, e.limits)
+		e, err := connect(t.Context(), url, opts)
+		if err != nil {
+			return nil, err
 		}
-		return e, err
+		e.limits = cmp.Or(limits, e.limits)
+		return e.Tenant(t.Context(), tenant)
 	}
 }
 

@@ -3,7 +3,8 @@
 -- KEYS    state, values, the index, expiry
 -- ARGV    lower bound, upper bound (as ZRANGEBYLEX takes them), length of the
 --         prefix, Lua pattern for topics or "", group separator or "", most
---         items, most keys to examine, most bytes of records or 0 for only sizes
+--         items, most keys to examine, most bytes of records or 0 for only sizes,
+--         then any tags, of which a value must have one
 -- Result  head, where to resume or "", then each item's key and its record or size
 local STATE, VALUES, INDEX, EXPIRY = unpack(KEYS)
 local call, find, sub = redis.call, string.find, string.sub
@@ -23,6 +24,17 @@ local function live(topic)
   return not expires or tonumber(expires) > now
 end
 
+local tags = {}
+for i = 9, #ARGV do tags[ARGV[i]] = true end
+
+-- Reading a record for its tag counts against the budget by its size.
+local function tagged(topic)
+  if not ARGV[9] then return true end
+  local record = call('HGET', VALUES, topic) or ''
+  budget = math.max(0, budget - math.floor(#record / 1024))
+  return tags[string.match(record, '^%d+ %d+ [^ ]+ ([^ ]+) ') or '']
+end
+
 local result, bytes = {head, ''}, 0
 while true do
   local count = group ~= '' and 1 or math.min(math.max(room, 64), 1024)
@@ -34,7 +46,7 @@ while true do
     end
     budget, from = budget - 1, '(' .. key
     local topic = sub(key, (find(key, ' ', 1, true) or 0) + 1)
-    if (pattern == '' or find(topic, pattern)) and live(topic) then
+    if (pattern == '' or find(topic, pattern)) and live(topic) and tagged(topic) then
       local value = call(maxBytes > 0 and 'HGET' or 'HSTRLEN', VALUES, topic)
       if maxBytes > 0 then
         value = value or ''

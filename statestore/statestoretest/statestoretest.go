@@ -42,7 +42,7 @@ func New(t testing.TB, schemas ...string) *Server {
 	}
 
 	server := httptest.NewUnstartedServer(nil)
-	server.Config = httpapi.NewServer(store, log)
+	server.Config = httpapi.NewServer(store, log, httpapi.Access{})
 	server.Start()
 	t.Cleanup(func() {
 		server.CloseClientConnections()

@@ -21,21 +21,22 @@ type Opener func(tenant string, partitions int, limits storage.LogLimits) (stora
 // Run runs the suite. newStorage gives each test empty storage.
 func Run(t *testing.T, newStorage func(t *testing.T) Opener) {
 	for name, test := range map[string]func(*suite){
-		"Records":       testRecords,
-		"Reopen":        testReopen,
-		"Registry":      testRegistry,
-		"Closed":        testClosed,
-		"Conditions":    testConditions,
-		"Transactions":  testTransactions,
-		"OnceKeys":      testOnceKeys,
-		"OnceWindow":    testOnceWindow,
-		"Counters":      testCounters,
-		"Expiry":        testExpiry,
-		"Scan":          testScan,
-		"LargestCommit": testLargestCommit,
-		"LogTrimming":   testLogTrimming,
-		"LogWait":       testLogWait,
-		"RandomHistory": testRandomHistory,
+		"Records":         testRecords,
+		"Reopen":          testReopen,
+		"Registry":        testRegistry,
+		"FamiliesAndTags": testFamiliesAndTags,
+		"Closed":          testClosed,
+		"Conditions":      testConditions,
+		"Transactions":    testTransactions,
+		"OnceKeys":        testOnceKeys,
+		"OnceWindow":      testOnceWindow,
+		"Counters":        testCounters,
+		"Expiry":          testExpiry,
+		"Scan":            testScan,
+		"LargestCommit":   testLargestCommit,
+		"LogTrimming":     testLogTrimming,
+		"LogWait":         testLogWait,
+		"RandomHistory":   testRandomHistory,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &suite{T: t, opener: newStorage(t)}
@@ -147,11 +148,11 @@ func testRecords(s *suite) {
 
 func testReopen(s *suite) {
 	revision := s.do(put("A.1.X", "a"), storage.Passed).Revision
-	testkit.Must(s.e.AppendRegistry(s.Context(), 0, [][]byte{[]byte("r")}))
+	testkit.Must(s.e.AppendRegistry(s.Context(), part, storage.EmptyLog, [][]byte{[]byte("r")}))
 
 	s.open("other", storage.LogLimits{})
 	s.equal(s.get("A.1.X"), storage.Record{})
-	s.equal(len(testkit.Must(s.e.ReadRegistry(s.Context(), 0))), 0)
+	s.equal(len(testkit.Must(s.e.ReadRegistry(s.Context(), part, 0))), 0)
 	testkit.Check(s, s.e.Close())
 
 	if _, err := s.opener(storage.DefaultTenant, partitions+1, storage.LogLimits{}); err == nil || !strings.Contains(err.Error(), "created with 2 partitions") {
@@ -163,15 +164,46 @@ func testReopen(s *suite) {
 
 func testRegistry(s *suite) {
 	a, b, c := []byte("a"), []byte("b\x00"), []byte("c")
+	empty := storage.EmptyLog
 	for _, step := range []struct {
-		length  int
+		after   storage.Mark
 		records [][]byte
 		want    bool
-	}{{1, [][]byte{c}, false}, {0, [][]byte{a, b}, true}, {1, [][]byte{a}, false}, {2, [][]byte{c}, true}} {
-		s.equal(testkit.Must(s.e.AppendRegistry(s.Context(), step.length, step.records)), step.want)
+	}{
+		{empty.Next(a), [][]byte{c}, false}, {empty, [][]byte{a, b}, true}, {empty.Next(a), [][]byte{a}, false},
+		{empty.Next(b, a), [][]byte{a}, false}, {empty.Next(a).Next(b), [][]byte{c}, true},
+	} {
+		s.equal(testkit.Must(s.e.AppendRegistry(s.Context(), part, step.after, step.records)), step.want)
 	}
-	s.equal(testkit.Must(s.e.ReadRegistry(s.Context(), 1)), [][]byte{b, c})
-	s.equal(len(testkit.Must(s.e.ReadRegistry(s.Context(), 3))), 0)
+	s.equal(testkit.Must(s.e.ReadRegistry(s.Context(), part, 1)), [][]byte{b, c})
+	s.equal(len(testkit.Must(s.e.ReadRegistry(s.Context(), part, 3))), 0)
+	s.equal(testkit.Must(s.e.RegistryMark(s.Context(), part)), empty.Next(a, b, c))
+	s.equal(testkit.Must(s.e.RegistryMark(s.Context(), 0)), empty)
+
+	var txns []storage.Txn
+	for _, mark := range []storage.Mark{empty, empty, "", empty.Next(a, b, c), empty.Next(a, b), ""} {
+		op := put("A.1.X", "")
+		op.Registry = mark
+		txns = append(txns, storage.Txn{op})
+	}
+	for i, results := range s.commit(txns...) {
+		s.equal(results[0].Verdict == storage.OtherRegistry, i < 2 || i == 4)
+	}
+}
+
+func testFamiliesAndTags(s *suite) {
+	labelled := func(topic, label, tag string) storage.Op {
+		op := put(topic, "")
+		op.Label, op.Tag = label, tag
+		return op
+	}
+	s.do(labelled("A.1.X", "a_b_1", "x"), storage.Passed)
+	s.do(labelled("A.1.X", "a_b_2", "y"), storage.Passed)
+	s.equal(s.do(labelled("A.1.X", "a_c_2", "z"), storage.LabelMismatch).Label, "a_b_2")
+	s.do(labelled("A.2.X", "a_c_2", "z"), storage.Passed)
+	s.do(labelled("A.3.X", "a_c_1", "x"), storage.Passed)
+	s.equal(s.keys(storage.Scan{Tags: []string{"x", "y"}}), "A.1.X, A.3.X")
+	s.equal(s.keys(storage.Scan{Tags: []string{"w"}}), "")
 }
 
 func testClosed(s *suite) {

@@ -1,4 +1,4 @@
-package statestore
+package patterntree
 
 import (
 	"math/rand/v2"
@@ -18,7 +18,8 @@ func TestPatternTreeAgreesWithMatch(t *testing.T) {
 		}
 		return segments
 	}
-	var tree patternTree
+	type subscriber struct{ pattern topicpath.Pattern }
+	var tree Tree[*subscriber]
 	subscribers := make([]*subscriber, 200)
 	for i := range subscribers {
 		segments := draw("A", "B", "*")
@@ -26,11 +27,11 @@ func TestPatternTreeAgreesWithMatch(t *testing.T) {
 			segments = append(segments[:r.IntN(len(segments)+1)], ">")
 		}
 		subscribers[i] = &subscriber{pattern: topicpath.MustParsePattern(strings.Join(segments, "."))}
-		tree.add(subscribers[i])
+		tree.Add(subscribers[i].pattern, subscribers[i])
 	}
 	for len(subscribers) > 0 {
 		topic := topicpath.MustParse(strings.Join(draw("A", "B"), "."))
-		got, want := tree.appendMatches(nil, topic.String()), 0
+		got, want := tree.AppendMatches(nil, topic), 0
 		for _, sub := range subscribers {
 			if sub.pattern.Match(topic) {
 				if want++; !slices.Contains(got, sub) {
@@ -41,7 +42,7 @@ func TestPatternTreeAgreesWithMatch(t *testing.T) {
 		if len(got) != want {
 			t.Fatalf("%s has %d subscribers, want %d", topic, len(got), want)
 		}
-		tree.remove(subscribers[0])
+		tree.Remove(subscribers[0].pattern, subscribers[0])
 		subscribers = subscribers[1:]
 	}
 	if len(tree.children) > 0 {

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/statestored/statestored/client"
+	"github.com/statestored/statestored/schemareg"
+)
+
+var errDrift = errors.New("the folder and the server differ")
+
+func syncCommand() *cobra.Command {
+	var opts schemareg.SyncOptions
+	cmd := &cobra.Command{
+		Use:   "sync DIR",
+		Short: "Apply a folder of schemas and topic definitions to a server",
+		Long: "Apply a folder's .avsc files and YAML catalogues to a server, all of them or none.\n\n" +
+			"It prints + for each change, and - for what only the server has, which stays.",
+		Example: "  statestored sync registry\n  statestored sync registry --check",
+		Args:    cobra.ExactArgs(1),
+	}
+	cmd.Flags().BoolVar(&opts.Check, "check", false, "change nothing, and exit with 3 if the folder and the server differ")
+	return remote(cmd, func(c *client.Client, args []string) error {
+		fsys, err := openFolder(args[0])
+		if err != nil {
+			return err
+		}
+		report, err := c.Registry().Sync(cmd.Context(), fsys, opts)
+		if err != nil {
+			return fmt.Errorf("%w%s", err, listProblems(err))
+		}
+		if _, err := io.WriteString(cmd.OutOrStdout(), describeReport(report, opts.Check)); err != nil {
+			return err
+		}
+		if opts.Check && len(report.Changes)+len(report.Undeclared) > 0 {
+			return errDrift
+		}
+		return nil
+	})
+}
+
+func describeReport(report schemareg.SyncReport, check bool) string {
+	var text strings.Builder
+	for _, e := range report.Changes {
+		fmt.Fprintf(&text, "+ %s %s\n", e.Kind, describeEvent(e))
+	}
+	for _, u := range report.Undeclared {
+		switch {
+		case u.Consumer != "":
+			fmt.Fprintf(&text, "- only on the server: %q reads major %d, in %s\n", u.Consumer, u.Major, u.Definition)
+		case u.Definition != "":
+			fmt.Fprintf(&text, "- only on the server: the definition %s\n", u.Definition)
+		default:
+			fmt.Fprintf(&text, "- only on the server: %s %s\n", u.Type, u.Version)
+		}
+	}
+	switch {
+	case text.Len() == 0:
+		return "The folder and the server agree.\n"
+	case check:
+		fmt.Fprintf(&text, "Changes to apply: %d. Only on the server: %d.\n", len(report.Changes), len(report.Undeclared))
+	default:
+		fmt.Fprintf(&text, "Changes applied: %d. Only on the server: %d.\n", len(report.Changes), len(report.Undeclared))
+	}
+	return text.String()
+}
+
+// describeEvent says what an event is about.
+func describeEvent(e schemareg.Event) string {
+	switch {
+	case e.Changed != nil:
+		return fmt.Sprintf("%s (%s)", e.Definition.Name, strings.Join(e.Changed, ", "))
+	case e.Definition.Name != "":
+		return fmt.Sprintf("%s (%s holds %s)", e.Definition.Name, e.Definition.Pattern, e.Type)
+	case e.Consumer != "":
+		return fmt.Sprintf("%s_v%d by %q", e.Type, e.Major, e.Consumer)
+	case e.Major > 0:
+		return fmt.Sprintf("%s_v%d", e.Type, e.Major)
+	case e.Kind == schemareg.SchemaPublished:
+		return fmt.Sprintf("%s %s (%s)", e.Type, e.Version, e.Compatibility)
+	case e.DedupWindow > 0:
+		return "dedup window " + e.DedupWindow.String()
+	}
+	return strings.TrimSpace(e.Type + " " + string(e.Compatibility))
+}

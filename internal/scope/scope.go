@@ -1,0 +1,85 @@
+// Package scope is what one caller may do within a tenant.
+package scope
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/topicpath"
+)
+
+// A Grant is an identity and its scopes.
+type Grant struct {
+	Identity    string
+	Read, Write Topics
+	Registry    bool // may read it
+	Admin       bool // has every other scope, and may change the registry
+}
+
+// Topics are those that any of the patterns matches.
+type Topics []topicpath.Pattern
+
+// Has reports whether a topic is among them.
+func (t Topics) Has(topic topicpath.Topic) bool {
+	return slices.ContainsFunc(t, func(p topicpath.Pattern) bool { return p.Match(topic) })
+}
+
+// Within returns those that a pattern matches too, by no pattern that another covers.
+func (t Topics) Within(pattern topicpath.Pattern) (within Topics) {
+	for _, p := range t {
+		common, ok := p.Intersect(pattern)
+		if ok && !slices.ContainsFunc(within, func(kept topicpath.Pattern) bool { return covers(kept, common) }) {
+			within = append(slices.DeleteFunc(within, func(kept topicpath.Pattern) bool { return covers(common, kept) }), common)
+		}
+	}
+	slices.SortFunc(within, func(a, b topicpath.Pattern) int { return strings.Compare(a.String(), b.String()) })
+	return within
+}
+
+func covers(wide, narrow topicpath.Pattern) bool {
+	common, _ := wide.Intersect(narrow)
+	return common == narrow
+}
+
+const placeholder = "{identity}"
+
+// Add adds a scope: read:PATTERN, write:PATTERN, registry or admin. In a pattern,
+// {identity} stands for the identity as an id, so that none can be a wildcard.
+func (g *Grant) Add(scope string) error {
+	switch verb, text, _ := strings.Cut(scope, ":"); {
+	case scope == "admin":
+		everything := Topics{topicpath.MustParsePattern(">")}
+		g.Read, g.Write, g.Registry, g.Admin = everything, everything, true, true
+	case scope == "registry":
+		g.Registry = true
+	case verb == "read":
+		return g.Read.add(scope, text, g.Identity)
+	case verb == "write":
+		return g.Write.add(scope, text, g.Identity)
+	default:
+		return errcode.InvalidRequest.Errorf("unknown scope %s; write read:PATTERN, write:PATTERN, registry or admin", errcode.Quote(scope))
+	}
+	return nil
+}
+
+func (t *Topics) add(scope, text, identity string) error {
+	if strings.Contains(text, placeholder) {
+		entity, err := topicpath.NewEntity("K", identity)
+		if err != nil {
+			return errcode.InvalidRequest.Errorf("the identity %s cannot be an id in the scope %s", errcode.Quote(identity), errcode.Quote(scope))
+		}
+		text = strings.ReplaceAll(text, placeholder, strings.TrimPrefix(entity.String(), "K."))
+	}
+	pattern, err := topicpath.ParsePattern(text)
+	if err != nil {
+		return errcode.InvalidRequest.Errorf("the scope %s: %v", errcode.Quote(scope), err)
+	}
+	*t = append(*t, pattern)
+	return nil
+}
+
+// Refuse returns the error for something that g lacks a scope for.
+func (g *Grant) Refuse(what, needed string) error {
+	return errcode.Forbidden.Errorf("the token of %s may not %s; that takes %s", errcode.Quote(g.Identity), what, needed)
+}

@@ -1,0 +1,117 @@
+package schemareg_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/statestored/statestored/internal/testkit"
+	"github.com/statestored/statestored/internal/teststore"
+	"github.com/statestored/statestored/schemareg"
+	"github.com/statestored/statestored/statestore"
+)
+
+const catalogue = `# The plant
+topics:
+  - name: pumps
+    pattern: Site.*.Pump
+    producer: plc-{Site}
+    description: >
+      Every site's main pump, in Köln too.
+    ttl: 2d
+    consumers: &readers
+      - {id: 007, majors: [1]}
+  - name: spares
+    pattern: Site.*.Spare
+    type: Pump
+    producer: no
+    consumers: *readers
+`
+
+func plant(catalogue string) fstest.MapFS {
+	return folder(map[string]string{"v1.avsc": pump10, "v2.avsc": pump20, "teams/plant.YML": catalogue, ".github/ci.yml": "on: push"})
+}
+
+func wantSync(t *testing.T, r teststore.Registry, fsys fstest.MapFS, check bool, want string) {
+	t.Helper()
+	report, err := r.Sync(t.Context(), fsys, schemareg.SyncOptions{Check: check})
+	testkit.Check(t, err)
+	var got []string
+	for _, e := range report.Changes {
+		got = append(got, strings.Join(append([]string{"+" + string(e.Kind)}, e.Changed...), ":"))
+	}
+	for _, u := range report.Undeclared {
+		got = append(got, fmt.Sprintf("-%s:%s:%s:%d", u.Version, u.Definition, u.Consumer, u.Major))
+	}
+	if strings.Join(got, " ") != want {
+		t.Errorf("got  %s\nwant %s", strings.Join(got, " "), want)
+	}
+}
+
+const firstSync = "+schema_published +schema_published +topic_registered +topic_registered +major_pending"
+
+func TestSync(t *testing.T) {
+	eachWay(t, func(t *testing.T, w teststore.Way) {
+		ctx, r := t.Context(), w.Registry
+		wantSync(t, r, plant(catalogue), true, firstSync)
+		wantSync(t, r, plant(catalogue), false, firstSync)
+		wantSync(t, r, plant(catalogue), false, "")
+		if def := testkit.Must(r.Definition(ctx, "spares")); def.Producer != "no" || def.Consumers[0].ID != "007" {
+			t.Errorf("got %+v", def)
+		}
+
+		// The server moves on, and an older folder takes none of it back.
+		testkit.Must(r.Acknowledge(ctx, "Pump", 2, "007"))
+		teststore.Register(t, r, pump11)
+		define(t, r, schemareg.Definition{Name: "yard", Pattern: pattern("Yard.*.Pump"), Producer: "p"})
+		const extra = "-1.1:::0 -0.0:pumps:007:2 -0.0:spares:007:2 -0.0:yard::0"
+		wantSync(t, r, plant(catalogue), false, extra)
+
+		// Two definitions can swap patterns, as only the outcome must be free of overlaps.
+		edited := strings.NewReplacer("Site.*.Pump", "Site.*.Spare\n    type: Pump", "Site.*.Spare", "Site.*.Pump\n    state: deprecated", "2d", "1h").Replace(catalogue)
+		wantSync(t, r, plant(edited), false, "+topic_changed:pattern:ttl +topic_deprecated:pattern:state "+extra)
+		testkit.Must(r.SetState(ctx, "spares", schemareg.StateChange{State: schemareg.StateRetired}))
+		wantSync(t, r, plant(edited), true, extra)
+	})
+}
+
+func TestACatalogueAsPeopleSaveIt(t *testing.T) {
+	r := newRegistry(t)
+	wantSync(t, r, plant(catalogue), false, firstSync)
+	for name, saved := range testkit.SavedForms(catalogue) {
+		t.Run(name, func(t *testing.T) { wantSync(t, r, plant(string(saved)), true, "") })
+	}
+	wantSync(t, r, plant("---\n"+strings.Replace(catalogue, "  - name: spares", "---\ntopics:\n  - name: spares", 1)+"---\n"), true, "")
+}
+
+func TestAnInvalidFolderChangesNothing(t *testing.T) {
+	eachWay(t, func(t *testing.T, w teststore.Way) {
+		for _, c := range []struct {
+			from, to string
+			want     error
+			says     string
+		}{
+			{"ttl: 2d", "tll: 2d", statestore.ErrInvalidRequest, `teams/plant.YML: line 8: unknown key "tll"`},
+			{"ttl: 2d", "ttl: 60", statestore.ErrInvalidRequest, `line 8: "60" is no duration`},
+			{"ttl: 2d", "name: b", statestore.ErrInvalidRequest, `line 8: mapping key "name" already defined`},
+			{"    ttl", "\tttl", statestore.ErrInvalidRequest, "indent with spaces"},
+			{"Site.*.Pump", "*.*.Pump", statestore.ErrInvalidRequest, "quote a text"},
+			{"Site.*.Pump", "Site.*", statestore.ErrInvalidRequest, "line 4"},
+			{"plc-{Site}", "{Site}", statestore.ErrInvalidRequest, "line 5: expected a text; quote"},
+			{"[1]", "1", statestore.ErrInvalidRequest, "line 10: expected a list"},
+			{"[1]", "[v1]", statestore.ErrInvalidRequest, "line 10: a major is"},
+			{"topics:", "definitions:", statestore.ErrInvalidRequest, "the keys here are topics"},
+			{"name: spares", "name: pumps", statestore.ErrInvalidRequest, "line 11: the name \"pumps\" is taken by line 3"},
+			{"type: Pump", "type: Fan", schemareg.ErrTypeNotFound, "line 11: no type is called"},
+			{"Site.*.Spare", "Site.1.*", schemareg.ErrDefinitionConflict, "both match Site.1.Pump"},
+		} {
+			_, err := w.Registry.Sync(t.Context(), plant(strings.Replace(catalogue, c.from, c.to, 1)), schemareg.SyncOptions{})
+			testkit.WantError(t, err, c.want, c.says)
+		}
+		_, err := w.Registry.Sync(t.Context(), folder(map[string]string{"notes.txt": ""}), schemareg.SyncOptions{})
+		if testkit.WantError(t, err, statestore.ErrInvalidRequest, "holds no"); history(t, w.Registry, 0) != "" {
+			t.Errorf("got %s", history(t, w.Registry, 0))
+		}
+	})
+}

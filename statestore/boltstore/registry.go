@@ -1,0 +1,51 @@
+package boltstore
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/statestored/statestored/internal/storage"
+)
+
+func (p *partition) mark() storage.Mark {
+	return cmp.Or(storage.Mark(p.root.Get(markKey)), storage.EmptyLog)
+}
+
+func (e *engine) RegistryMark(_ context.Context, i int) (mark storage.Mark, err error) {
+	err = e.view(i, func(p *partition) error {
+		mark = p.mark()
+		return nil
+	})
+	return mark, err
+}
+
+func (e *engine) ReadRegistry(_ context.Context, i, from int) (records [][]byte, err error) {
+	err = e.view(i, func(p *partition) error {
+		c := p.bucket(registry).Cursor()
+		for key, record := c.Seek(intKey(int64(from))); key != nil; key, record = c.Next() {
+			records = append(records, bytes.Clone(record))
+		}
+		return nil
+	})
+	return records, err
+}
+
+func (e *engine) AppendRegistry(_ context.Context, i int, after storage.Mark, records [][]byte) (ok bool, err error) {
+	err = e.update(func(tx *bbolt.Tx) (bool, error) {
+		p := e.partition(tx, i)
+		if ok = p.mark() == after; !ok {
+			return false, nil
+		}
+		for _, record := range records {
+			next, err := p.bucket(registry).NextSequence()
+			p.note(err)
+			p.put(registry, intKey(int64(next-1)), record)
+		}
+		p.note(p.root.Put(markKey, []byte(after.Next(records...))))
+		return true, p.err
+	})
+	return ok && err == nil, err
+}

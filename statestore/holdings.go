@@ -1,0 +1,48 @@
+package statestore
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/topicpath"
+)
+
+// holdings answer the registry's questions about a tenant's values.
+type holdings struct{ *tenant }
+
+func (h holdings) Count(ctx context.Context) (map[string]int64, error) {
+	if err := h.sweep(ctx); err != nil { // or values that have just expired would count
+		return nil, err
+	}
+	total := map[string]int64{}
+	for i := range h.partitions {
+		counts, err := h.engine.Usage(ctx, i)
+		if err != nil {
+			return nil, err
+		}
+		for tag, n := range counts {
+			total[tag] += n
+		}
+	}
+	return total, nil
+}
+
+func (h holdings) Find(ctx context.Context, match topicpath.Pattern, tags []string) iter.Seq2[storage.Holding, error] {
+	return func(yield func(storage.Holding, error) bool) {
+		scan := storage.Scan{Tags: tags, Limit: snapshotPageEntries, Records: true, MaxBytes: maxQueueWeight}
+		err := h.newQuery(match).all(ctx, scan, func(_ source, page storage.ScanResult) error {
+			topics, err := topicsOf(page.Items)
+			for i := 0; i < len(topics) && err == nil; i++ {
+				if !yield(storage.Holding{Topic: topics[i], Tag: page.Items[i].Record.Tag}, nil) {
+					return errStopped
+				}
+			}
+			return err
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(storage.Holding{}, err)
+		}
+	}
+}
