@@ -16,11 +16,15 @@ import (
 // A step is a block of commands, and the block after it, if that shows their output.
 var step = regexp.MustCompile("(?s)```sh\n(.*?)```\n(?:```text\n(.*?)```)?")
 
+func TestQuickStart(t *testing.T) { testSteps(t, "README.md", "Quick start") }
+
+func TestWalkThrough(t *testing.T) { testSteps(t, "docs/definitions.md", "Walk-through") }
+
 // The commands run as written, but on a free port and a temporary store. In
 // their output, … stands for any text.
-func TestQuickStart(t *testing.T) {
+func testSteps(t *testing.T, page, heading string) {
 	testkit.Program(t, "curl")
-	_, section, _ := strings.Cut(string(testkit.Read(t, testkit.Root("README.md"))), "\n## Quick start\n")
+	_, section, _ := strings.Cut(string(testkit.Read(t, testkit.Root(page))), "\n## "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	steps := step.FindAllStringSubmatch(section, -1)
 	if len(steps) < 5 {

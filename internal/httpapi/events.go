@@ -47,7 +47,7 @@ func (a *api) events(r *request) error {
 			data = []byte(heartbeatComment)
 		}
 		if !s.write(format.MediaType, data, false) || err != nil {
-			return nil //nolint:nilerr // The answer has begun.
+			return nil // The answer has begun.
 		}
 	}
 }
