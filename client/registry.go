@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/folder"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/schemareg"
@@ -100,9 +99,6 @@ func definitionPath(name string) string { return "/v1/topics/" + url.PathEscape(
 
 // Define registers a definition, or replaces the one with its name.
 func (r *Registry) Define(ctx context.Context, def schemareg.Definition) (stored schemareg.Definition, created bool, err error) {
-	if def.Name == "" {
-		return stored, false, errcode.InvalidRequest.Errorf("the definition needs a name")
-	}
 	def.DeprecatedAt, def.SunsetAt = time.Time{}, time.Time{}
 	stored, err = exchange(ctx, r.c, putJSON(definitionPath(def.Name), def), func(a answer) (schemareg.Definition, error) {
 		created = a.status == http.StatusCreated

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/errcode"
@@ -175,34 +174,5 @@ func (r *Registry) Resolve(ctx context.Context, topic topicpath.Topic) (Resoluti
 			}
 		}
 		return res, nil
-	})
-}
-
-// redefine is change for a plan that may give topics another definition.
-func (r *Registry) redefine(ctx context.Context, dryRun bool, plan func(*draft) error) (*draft, error) {
-	return r.change(ctx, dryRun, func(d *draft) error {
-		before := maps.Clone(d.definitions)
-		if err := plan(d); err != nil {
-			return err
-		}
-		d.indexDefinitions()
-		// moved returns those of one side that the other lacks, or has otherwise.
-		moved := func(side, other map[string]*definition) []*definition {
-			defs := slices.SortedFunc(maps.Values(side), func(a, b *definition) int { return strings.Compare(a.Name, b.Name) })
-			return slices.DeleteFunc(defs, func(def *definition) bool {
-				same := other[def.Name]
-				return same != nil && same.Pattern == def.Pattern && same.Type == def.Type
-			})
-		}
-		added, removed := moved(d.definitions, before), moved(before, d.definitions)
-		for _, def := range added {
-			for _, other := range d.definitions {
-				if common, overlaps := def.Pattern.Intersect(other.Pattern); overlaps && other != def {
-					return errcode.DefinitionConflict.Errorf("the definitions %s (%s) and %s (%s) both match %s; a topic can have only one",
-						def.Name, def.Pattern, other.Name, other.Pattern, common)
-				}
-			}
-		}
-		return r.checkTypesKept(ctx, d.state, added, removed)
 	})
 }

@@ -1,6 +1,7 @@
 package schemareg_test
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -233,6 +234,29 @@ func TestAStoredValueKeepsItsType(t *testing.T) {
 		testkit.Check(t, store.Delete(ctx, topic("Site.1.Pump")))
 		testkit.Check(t, r.RemoveDefinition(ctx, def.Name))
 	})
+}
+
+func TestDefiningRacesNoWrite(t *testing.T) {
+	e, ctx := teststore.Redis(t), t.Context()
+	one, other := e.Open(statestore.Options{}), e.Open(statestore.Options{})
+	fp := teststore.Register(t, one.Registry(), valve, pump10)
+	for i := range 200 {
+		op := by("p", fmt.Sprintf("Site.%d.Pump", i), `{"rpm":1}`)
+		op.Envelope.Fingerprint = fp
+		written := make(chan error)
+		go func() {
+			for range i % 8 { // spreads the write over the steps of defining
+				testkit.Must(other.Registry().Types(ctx))
+			}
+			_, err := other.Apply(ctx, op)
+			written <- err
+		}()
+		_, _, defineErr := one.Registry().Define(ctx, schemareg.Definition{Name: fmt.Sprint(i), Pattern: pattern(op.Envelope.Topic.String()), Type: "Valve", Producer: "p"})
+		writeErr := <-written
+		if _, err := one.Registry().Resolve(ctx, op.Envelope.Topic); (err == nil) != (defineErr == nil) || err == nil && writeErr == nil {
+			t.Fatalf("defining: %v; the write: %v; resolving: %v", defineErr, writeErr, err)
+		}
+	}
 }
 
 func TestNoServerWritesByRulesThatHaveChanged(t *testing.T) {

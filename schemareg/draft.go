@@ -15,6 +15,10 @@ type draft struct {
 	started map[string]bool // the names of the majors that the plan has added
 }
 
+func newDraft(base *state) *draft {
+	return &draft{state: base.clone(), now: time.Now().UTC().Truncate(time.Millisecond), started: map[string]bool{}}
+}
+
 // carryOut adds the events that are due, those of a plan, and their consequences.
 func (d *draft) carryOut(actor string, plan func(*draft) error) error {
 	d.actor = ownActor

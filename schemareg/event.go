@@ -117,7 +117,7 @@ func (r *Registry) Events(ctx context.Context, opts EventOptions) (EventPage, er
 				return EventPage{}, errcode.Unavailable.Errorf("waiting for events: %w", context.Cause(ctx))
 			}
 		}
-		rest := s.events[opts.After:]
+		rest := s.events[min(opts.After, int64(len(s.events))):] // Storage may have lost some meanwhile.
 		return EventPage{copies(rest[:min(len(rest), cmp.Or(opts.Limit, defaultLimit))]), int64(len(s.events))}, nil
 	})
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // A Gate is the registry as its store uses it. Like [Rules] and [Terms], it is
-// for package statestore: no other can get one.
+// for package statestore alone, and may change in any release.
 type Gate struct{ registry *Registry }
 
 // Rules returns the registry as this process last read it.
@@ -67,6 +67,15 @@ type Rules struct{ state *state }
 // Mark identifies them, for a commit that must not follow a change of them.
 func (r Rules) Mark() storage.Mark { return r.state.mark() }
 
+// States counts the definitions in each.
+func (r Rules) States() map[State]int {
+	counts := map[State]int{StateDraft: 0, StateActive: 0, StateDeprecated: 0, StateRetired: 0}
+	for _, def := range r.state.definitions {
+		counts[def.currentState()]++
+	}
+	return counts
+}
+
 // Terms are what some Rules say of one topic.
 type Terms struct {
 	// Producer is its only writer; "" if it has no definition.
@@ -88,6 +97,14 @@ func (r Rules) For(topic topicpath.Topic) Terms {
 		t.DedupWindow = cmp.Or(time.Duration(def.DedupWindow), t.DedupWindow)
 	}
 	return t
+}
+
+// Names returns those of the topic's type and definition, or "" for one that it lacks.
+func (t *Terms) Names() (typ, definition string) {
+	if t.def == nil {
+		return t.state.owners[t.topic.Attribute()], ""
+	}
+	return t.def.Type, t.def.Name
 }
 
 // CheckProducer refuses all but the topic's own, if it has one.

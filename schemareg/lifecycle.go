@@ -76,6 +76,10 @@ func (d *Definition) follow(old Definition, now time.Time) error {
 	case StateDeprecated:
 		d.DeprecatedAt = cmp.Or(old.DeprecatedAt, now)
 		d.SunsetAt = d.DeprecatedAt.Add(time.Duration(cmp.Or(d.DeprecationWindow, defaultDeprecationWindow)))
+		if d.DeprecationWindow != old.DeprecationWindow && !d.SunsetAt.After(now) {
+			return errcode.DefinitionConflict.Errorf("the definition %s was deprecated at %s, so that window has ended; to retire it now, set its state",
+				d.Name, d.DeprecatedAt.Format(time.RFC3339))
+		}
 	case StateRetired:
 		if d.DeprecatedAt, d.SunsetAt = old.DeprecatedAt, old.SunsetAt; d.SunsetAt.After(now) {
 			d.SunsetAt = now

@@ -1,7 +1,9 @@
 package schemareg
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,24 +24,26 @@ type log struct {
 	storage.RegistryLog
 	state     atomic.Pointer[state]
 	lost      atomic.Bool // storage no longer holds what state was folded from
+	report    func(loss string)
 	refreshes coalesce.Queue[struct{}, struct{}]
 	changing  sync.Mutex // spares one process's changes from racing each other
 }
 
-func newLog(stored storage.RegistryLog) *log {
-	l := &log{RegistryLog: stored}
+func newLog(stored storage.RegistryLog, report func(loss string)) *log {
+	l := &log{RegistryLog: stored, report: report}
 	l.state.Store(newState())
 	l.refreshes.Run = func(calls []struct{}) ([]struct{}, error) { return calls, l.fold() }
 	return l
 }
-
-var errLost = errcode.Unavailable.Errorf("storage has lost registered schemas that this server has seen; restore it, or restart the server")
 
 func (l *log) fold() error {
 	ctx, cancel := context.WithTimeout(context.Background(), storageTimeout)
 	defer cancel()
 	current := l.state.Load()
 	mark, err := l.RegistryMark(ctx, leader)
+	if errors.Is(err, storage.ErrGone) {
+		l.lost.Store(true)
+	}
 	if err != nil {
 		return err
 	}
@@ -49,31 +53,53 @@ func (l *log) fold() error {
 			return err
 		}
 	}
-	if l.lost.Store(!leadsTo(current.mark(), records, mark)); l.lost.Load() {
-		return errLost
-	}
-	if len(records) == 0 {
-		return nil
-	}
-	next := current.clone()
-	for _, record := range records {
-		if err := next.apply(record); err != nil {
+	next := current
+	if !current.mark().LeadsTo(mark, records) {
+		l.lost.Store(true)
+		if records, err = l.recover(ctx); err != nil {
 			return err
 		}
+		if storage.EmptyLog.LeadsTo(current.mark(), records) {
+			records = records[len(current.events):]
+		} else {
+			next = newState()
+			l.report("storage has lost changes of the registry; going on with the one that it holds")
+		}
 	}
-	next.indexDefinitions()
-	l.state.Store(next)
-	close(current.superseded)
+	if next, err = next.with(records); err != nil {
+		return err
+	}
+	if l.state.Store(next); next != current {
+		close(current.superseded)
+	}
+	l.lost.Store(false)
 	return nil
 }
 
-// leadsTo reports whether a log comes to a mark within the records. More may
-// have been appended since the mark was read.
-func leadsTo(from storage.Mark, records [][]byte, to storage.Mark) bool {
-	for i := 0; i < len(records) && from != to; i++ {
-		from = from.Next(records[i])
+// recover gives the leader what a follower still has, and returns its whole log.
+func (l *log) recover(ctx context.Context) ([][]byte, error) {
+	records, err := l.ReadRegistry(ctx, leader, 0)
+	for partition := leader + 1; partition < l.Partitions() && err == nil; partition++ {
+		var mark storage.Mark
+		var more [][]byte
+		if mark, err = l.RegistryMark(ctx, partition); err == nil {
+			more, err = l.ReadRegistry(ctx, partition, len(records))
+		}
+		if after := storage.EmptyLog.Next(records...); len(more) > 0 && after.LeadsTo(mark, more) {
+			if _, err = l.AppendRegistry(ctx, leader, after, more); err == nil {
+				records, err = l.ReadRegistry(ctx, leader, 0)
+			}
+		}
 	}
-	return from == to
+	return records, notWritten(err)
+}
+
+// notWritten is for an error in mending the copies, before a caller's own write has begun.
+func notWritten(err error) error {
+	if errors.Is(err, errcode.OutcomeUnknown) {
+		return errcode.Unavailable.Errorf("copying the registry between partitions: %v", err)
+	}
+	return err
 }
 
 // append stores what next has beyond base, unless base is out of date.
@@ -83,8 +109,9 @@ func (r *Registry) append(ctx context.Context, base, next *state) (done bool, er
 		return false, err
 	}
 	if done, err = r.log.AppendRegistry(ctx, leader, base.mark(), next.recordsAfter(base.mark())); done {
-		_ = r.Refresh(ctx) // The change is stored, and whoever next needs it finishes this.
-		_ = r.alignAll(ctx)
+		if err = cmp.Or(r.Refresh(ctx), r.alignAll(ctx)); err != nil {
+			err = errcode.OutcomeUnknown.Errorf("the change is stored, but does not bind every partition yet: %v", err)
+		}
 	}
 	return done, err
 }
@@ -100,7 +127,8 @@ func (r *Registry) alignAll(ctx context.Context) error {
 
 // align makes a follower's copy equal to the leader's, by extending the shorter.
 func (r *Registry) align(ctx context.Context, partition int) error {
-	for {
+	const attempts = 100 // Each fails only by another server's success.
+	for range attempts {
 		mark, err := r.log.RegistryMark(ctx, partition)
 		if err != nil || mark == r.log.state.Load().mark() {
 			return err
@@ -114,16 +142,47 @@ func (r *Registry) align(ctx context.Context, partition int) error {
 			return nil
 		}
 		if missing == nil {
-			short, after = leader, current.mark()
-			if missing, err = r.log.ReadRegistry(ctx, partition, len(current.events)); err != nil {
+			copied, err := r.log.ReadRegistry(ctx, partition, 0)
+			if err != nil {
 				return err
 			}
-			if !leadsTo(after, missing, mark) {
-				return errcode.Unavailable.Errorf("partitions %d and %d hold different registries; restore the store from a backup", leader, partition)
+			if !storage.EmptyLog.LeadsTo(current.mark(), copied) {
+				if err := r.reconcile(ctx, current, partition, copied); err != nil {
+					return notWritten(err)
+				}
+				continue
 			}
+			short, after, missing = leader, current.mark(), copied[len(current.events):]
 		}
 		if _, err := r.log.AppendRegistry(ctx, short, after, missing); err != nil {
-			return errcode.Unavailable.Errorf("copying the registry to partition %d: %v", short, err) // Not %w: the caller's own write has not begun.
+			return notWritten(err)
 		}
 	}
+	return errcode.Unavailable.Errorf("partition %d's copy of the registry cannot be brought in line; run 'statestored verify'", partition)
+}
+
+// reconcile is for a follower that has changes which the leader lost, while the
+// leader has since taken others. The leader's stand. But the follower's schemas
+// join them first, as it may hold their values.
+func (r *Registry) reconcile(ctx context.Context, current *state, partition int, copied [][]byte) error {
+	if current.recordsAfter(storage.EmptyLog.Next(copied...)) != nil { // Another server has just done this.
+		return nil
+	}
+	theirs, err := newState().with(copied)
+	if err != nil {
+		return err
+	}
+	d := newDraft(current)
+	if err := d.carryOut(ownActor, func(d *draft) error { return d.salvage(theirs) }); err != nil {
+		return err
+	}
+	if added := d.recordsAfter(current.mark()); added != nil {
+		_, err := r.log.AppendRegistry(ctx, leader, current.mark(), added)
+		return err
+	}
+	replaced, err := r.log.ReplaceRegistry(ctx, partition, theirs.mark(), current.recordsAfter(storage.EmptyLog))
+	if replaced {
+		r.log.report("a failover left two registries; the schemas of both are kept, but other changes of one are lost")
+	}
+	return err
 }

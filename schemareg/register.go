@@ -84,16 +84,7 @@ func (d *draft) register(src *source, prepare func(name string, pin Version) err
 	if err != nil {
 		return Registration{}, err
 	}
-	published, err := t.judge(parsed, major, t.settings().with(Config{Compatibility: src.policy}).Compatibility)
-	if err != nil {
-		return Registration{}, err
-	}
-	if other := d.byFingerprint[fingerprint.FromUint64(parsed.CRC64)]; other != nil && other.codec.Canonical != parsed.Canonical {
-		return Registration{}, errcode.FingerprintCollision.Errorf("this schema differs from %s but has the same fingerprint, %s; change a name in it", other, other.Fingerprint())
-	}
-	published.Kind, published.Type, published.Version, published.Schema = SchemaPublished, typ, next, text
-	published.Fingerprint = fingerprint.FromUint64(parsed.CRC64)
-	if err := d.emitRecord(published); err != nil {
+	if err := d.publishAs(parsed, text, next, t.settings().with(Config{Compatibility: src.policy}).Compatibility); err != nil {
 		return Registration{}, err
 	}
 	minors := d.types[typ].minors(major)
@@ -101,6 +92,21 @@ func (d *draft) register(src *source, prepare func(name string, pin Version) err
 		d.started[parsed.Root.Name] = true
 	}
 	return Registration{minors[len(minors)-1].publication(), true}, d.configure(typ, Config{Compatibility: src.policy})
+}
+
+// publishAs takes a version that is free.
+func (d *draft) publishAs(schema *codec.Schema, text string, v Version, policy Compatibility) error {
+	typ, _, _ := SplitName(schema.Root.Name)
+	published, err := d.types[typ].judge(schema, v.Major, policy)
+	if err != nil {
+		return err
+	}
+	published.Kind, published.Type, published.Version, published.Schema = SchemaPublished, typ, v, text
+	published.Fingerprint = fingerprint.FromUint64(schema.CRC64)
+	if other := d.byFingerprint[published.Fingerprint]; other != nil && other.codec.Canonical != schema.Canonical {
+		return errcode.FingerprintCollision.Errorf("this schema differs from %s but has the same fingerprint, %s; change a name in it", other, other.Fingerprint())
+	}
+	return d.emitRecord(published)
 }
 
 // nextVersion returns the wanted version, if it is not zero, or the next minor.

@@ -14,7 +14,6 @@ package schemareg
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/statestored/statestored/internal/coalesce"
 	"github.com/statestored/statestored/internal/errcode"
@@ -38,8 +37,8 @@ const (
 
 // New reads a registry from its log. It is for package statestore: its
 // arguments' types are internal to this module.
-func New(ctx context.Context, stored storage.RegistryLog, holdings storage.Holdings) (*Registry, Gate, error) {
-	r := &Registry{log: newLog(stored), holdings: holdings, actor: localActor}
+func New(ctx context.Context, stored storage.RegistryLog, holdings storage.Holdings, report func(loss string)) (*Registry, Gate, error) {
+	r := &Registry{log: newLog(stored, report), holdings: holdings, actor: localActor}
 	return r, Gate{r.As(ownActor)}, r.Refresh(ctx)
 }
 
@@ -85,7 +84,7 @@ func (r *Registry) change(ctx context.Context, dryRun bool, plan func(*draft) er
 			return nil, err
 		}
 		base := r.log.state.Load()
-		d := &draft{state: base.clone(), now: time.Now().UTC().Truncate(time.Millisecond), started: map[string]bool{}}
+		d := newDraft(base)
 		if err := d.carryOut(r.actor, plan); err != nil {
 			return nil, err
 		}

@@ -33,6 +33,7 @@ type state struct {
 
 	definitions map[string]*definition
 	byPattern   *patterntree.Tree[*definition] // as of indexDefinitions
+	withdrawn   map[reading]bool
 	dedupWindow Duration
 }
 
@@ -67,7 +68,8 @@ var builtIn = func() (all []*Schema) {
 func newState() *state {
 	s := &state{
 		superseded: make(chan struct{}), types: map[string]typeState{}, owners: map[string]string{},
-		definitions: map[string]*definition{}, byPattern: new(patterntree.Tree[*definition]), dedupWindow: Duration(DefaultDedupWindow),
+		definitions: map[string]*definition{}, byPattern: new(patterntree.Tree[*definition]),
+		withdrawn: map[reading]bool{}, dedupWindow: Duration(DefaultDedupWindow),
 		byFingerprint: map[fingerprint.Fingerprint]*Schema{}, byDigest: map[string]*Schema{}, byHamba: map[uint64]*Schema{},
 	}
 	for _, schema := range builtIn {
@@ -80,8 +82,23 @@ func (s *state) clone() *state {
 	return &state{
 		slices.Clip(s.events), make(chan struct{}), maps.Clone(s.types), maps.Clone(s.owners),
 		maps.Clone(s.byFingerprint), maps.Clone(s.byDigest), maps.Clone(s.byHamba),
-		maps.Clone(s.definitions), s.byPattern, s.dedupWindow,
+		maps.Clone(s.definitions), s.byPattern, maps.Clone(s.withdrawn), s.dedupWindow,
 	}
+}
+
+// with returns the state after more records, which is s if there are none.
+func (s *state) with(records [][]byte) (*state, error) {
+	if len(records) == 0 {
+		return s, nil
+	}
+	next := s.clone()
+	for _, record := range records {
+		if err := next.apply(record); err != nil {
+			return nil, err
+		}
+	}
+	next.indexDefinitions()
+	return next, nil
 }
 
 func (s *state) mark() storage.Mark {

@@ -1,6 +1,7 @@
 package schemareg
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"maps"
@@ -23,23 +24,24 @@ type SyncReport struct {
 	Undeclared []Undeclared `json:"undeclared"`
 }
 
-// An Undeclared is a version of a Type, a Definition, or a Major that a Consumer
-// of a Definition has acknowledged.
+// An Undeclared is a version of a Type, a Definition, a Consumer of one, or a
+// Major that it has acknowledged or withdrawn.
 type Undeclared struct {
 	Type       string  `json:"type"`
 	Version    Version `json:"version,omitzero"`
 	Definition string  `json:"definition,omitempty"`
 	Consumer   string  `json:"consumer,omitempty"`
 	Major      int     `json:"major,omitempty"`
+	Withdrawn  bool    `json:"withdrawn,omitempty"`
 }
 
 // Sync registers a tree's .avsc files as RegisterFS does, and the definitions in
 // its .yaml and .yml files as Define does: all of them, or none if one fails. It
 // is safe to repeat, and removes nothing.
 //
-// A folder that is behind undoes no progress: a consumer keeps the majors that it
-// has acknowledged above those in the folder, and a definition that is deprecated
-// there may have retired.
+// A folder that is behind speaks for no consumer: each keeps its place, its
+// withdrawals, and its acknowledgements above those in the folder. A definition
+// that is deprecated in the folder may have retired.
 func (r *Registry) Sync(ctx context.Context, fsys fs.FS, opts SyncOptions) (SyncReport, error) {
 	files, err := readSchemas(fsys)
 	if err != nil {
@@ -53,50 +55,71 @@ func (r *Registry) Sync(ctx context.Context, fsys fs.FS, opts SyncOptions) (Sync
 		return SyncReport{}, errcode.InvalidRequest.Errorf("the folder holds no .avsc, .yaml or .yml file")
 	}
 	var registered []Registration
+	var kept []Undeclared
 	after, err := r.redefine(ctx, opts.Check, func(d *draft) (err error) {
 		registered, err = d.registerAll(files)
+		kept = nil
 		for i := 0; i < len(declared) && err == nil; i++ {
-			err = declared[i].place(d.define(d.withProgress(declared[i].Definition)))
+			def := declared[i].clone()
+			kept = append(kept, d.addProgress(&def)...)
+			err = declared[i].place(d.define(def))
 		}
 		return err
 	})
 	if err != nil {
 		return SyncReport{}, err
 	}
-	report := SyncReport{copies(after.events[after.planned:]), after.undeclared(registered, declared)}
+	report := SyncReport{copies(after.events[after.planned:]), append(after.undeclared(registered, declared), kept...)}
 	for i := 0; i < len(report.Changes) && opts.Check; i++ {
 		report.Changes[i].Sequence = 0
 	}
 	return report, nil
 }
 
-// withProgress adds to a declared definition what has since happened to the live one.
-func (s *state) withProgress(def Definition) Definition {
+// addProgress adds to a declared definition what has since happened to the live
+// one, and returns what of that concerns its consumers.
+func (s *state) addProgress(def *Definition) (kept []Undeclared) {
 	live := s.definitions[def.Name]
 	if live == nil {
-		return def
-	}
-	if def = def.clone(); def.State == StateDeprecated && live.State == StateRetired {
-		def.State = StateRetired
-	}
-	if t, _ := s.typeNamed(def.typeName()); t.name != live.Type {
-		return def
-	}
-	for i := range def.Consumers {
-		c := &def.Consumers[i]
-		c.Majors = append(c.Majors, live.majorsAbove(*c)...)
-	}
-	return def
-}
-
-// majorsAbove returns those that the definition's consumer reads above all of c's.
-func (d *definition) majorsAbove(c Consumer) []int {
-	live := d.consumer(c.ID)
-	if live == nil || len(c.Majors) == 0 {
 		return nil
 	}
-	from, _ := slices.BinarySearch(live.Majors, slices.Max(c.Majors)+1)
-	return live.Majors[from:]
+	if def.State == StateDeprecated && live.State == StateRetired {
+		def.State = StateRetired
+	}
+	if !live.DeprecatedAt.IsZero() {
+		def.DeprecationWindow = cmp.Or(def.DeprecationWindow, live.DeprecationWindow)
+	}
+	if t, _ := s.typeNamed(def.typeName()); t.name != live.Type {
+		return nil
+	}
+	for _, now := range live.Consumers {
+		keep := func(major int, withdrawn bool) {
+			kept = append(kept, Undeclared{Type: live.Type, Definition: def.Name, Consumer: now.ID, Major: major, Withdrawn: withdrawn})
+		}
+		c := def.consumer(now.ID)
+		if c == nil {
+			def.Consumers = append(def.Consumers, now)
+			keep(0, false)
+			continue
+		}
+		declared := slices.Clone(c.Majors)
+		for _, major := range now.Majors {
+			if len(declared) > 0 && major > slices.Max(declared) {
+				c.Majors = append(c.Majors, major)
+				keep(major, false)
+			}
+		}
+		for _, major := range declared {
+			if s.withdrawn[reading{live.Type, c.ID, major}] && !slices.Contains(now.Majors, major) {
+				c.Majors = slices.DeleteFunc(c.Majors, func(m int) bool { return m == major })
+				keep(major, true)
+			}
+		}
+		if len(c.Majors) == 0 && len(declared) > 0 {
+			c.Majors = now.Majors
+		}
+	}
+	return kept
 }
 
 func (s *state) undeclared(registered []Registration, declared []declaration) []Undeclared {
@@ -113,16 +136,8 @@ func (s *state) undeclared(registered []Registration, declared []declaration) []
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.definitions)) {
-		def := s.definitions[name]
-		i := slices.IndexFunc(declared, func(d declaration) bool { return d.Name == name })
-		if i < 0 {
-			found = append(found, Undeclared{Type: def.Type, Definition: name})
-			continue
-		}
-		for _, c := range declared[i].Consumers {
-			for _, major := range def.majorsAbove(c) {
-				found = append(found, Undeclared{Type: def.Type, Definition: name, Consumer: c.ID, Major: major})
-			}
+		if !slices.ContainsFunc(declared, func(d declaration) bool { return d.Name == name }) {
+			found = append(found, Undeclared{Type: s.definitions[name].Type, Definition: name})
 		}
 	}
 	return found

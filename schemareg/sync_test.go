@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/statestored/statestored/internal/testkit"
 	"github.com/statestored/statestored/internal/teststore"
@@ -65,7 +66,7 @@ func TestSync(t *testing.T) {
 		testkit.Must(r.Acknowledge(ctx, "Pump", 2, "007"))
 		teststore.Register(t, r, pump11)
 		define(t, r, schemareg.Definition{Name: "yard", Pattern: pattern("Yard.*.Pump"), Producer: "p"})
-		const extra = "-1.1:::0 -0.0:pumps:007:2 -0.0:spares:007:2 -0.0:yard::0"
+		const extra = "-1.1:::0 -0.0:yard::0 -0.0:pumps:007:2 -0.0:spares:007:2"
 		wantSync(t, r, plant(catalogue), false, extra)
 
 		// Two definitions can swap patterns, as only the outcome must be free of overlaps.
@@ -74,6 +75,23 @@ func TestSync(t *testing.T) {
 		testkit.Must(r.SetState(ctx, "spares", schemareg.StateChange{State: schemareg.StateRetired}))
 		wantSync(t, r, plant(edited), true, extra)
 	})
+}
+
+func TestAFolderSpeaksForNoConsumer(t *testing.T) {
+	r, ctx := newRegistry(t), t.Context()
+	both := plant(strings.Replace(catalogue, "[1]", "[1, 2]", 1))
+	testkit.Must(r.Sync(ctx, both, schemareg.SyncOptions{}))
+	testkit.Must(r.Withdraw(ctx, "Pump", 2, "007"))
+	wantSync(t, r, both, false, "-0.0:pumps:007:2 -0.0:spares:007:2")
+	wantSync(t, r, plant(strings.Replace(catalogue, "id: 007, majors: [1]", "id: web, majors: [2]", 1)), true,
+		"+topic_changed:consumers +topic_changed:consumers -0.0:pumps:007:0 -0.0:spares:007:0")
+
+	// Nor does it shorten a deprecation unless it says so, and never into the past.
+	testkit.Must(r.SetState(ctx, "pumps", schemareg.StateChange{State: schemareg.StateDeprecated, DeprecationWindow: schemareg.Duration(8760 * time.Hour)}))
+	wantSync(t, r, plant(catalogue), false, "")
+	time.Sleep(2 * time.Millisecond)
+	_, err := r.Sync(ctx, plant(strings.Replace(catalogue, "ttl: 2d", "deprecation_window: 1ms", 1)), schemareg.SyncOptions{})
+	testkit.WantError(t, err, schemareg.ErrDefinitionConflict, "has ended")
 }
 
 func TestACatalogueAsPeopleSaveIt(t *testing.T) {

@@ -2,7 +2,6 @@ package schemareg
 
 import (
 	"context"
-	"strings"
 
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/errcode"
@@ -64,56 +63,4 @@ func (r *Registry) checkUnused(ctx context.Context, s *state, typ string, major 
 		return errcode.InUse.Errorf("%s is the version of %d stored values; list them with /v1/state?type=%[1]s and rewrite or delete them, or use force", name, values)
 	}
 	return err
-}
-
-// checkTypesKept refuses definitions, added or removed, that would leave a stored
-// value in a topic of another type. It reads only where such a value can be.
-func (r *Registry) checkTypesKept(ctx context.Context, s *state, added, removed []*definition) error {
-	if len(added)+len(removed) == 0 {
-		return nil
-	}
-	counts, err := r.holdings.Count(ctx)
-	if err != nil {
-		return err
-	}
-	typeOf := map[string]string{}
-	for fp, schema := range s.byFingerprint {
-		if counts[fp.String()] > 0 {
-			typeOf[fp.String()] = schema.typ
-		}
-	}
-	check := func(def *definition, ofItsType bool) error {
-		var tags []string
-		for tag, typ := range typeOf {
-			if (typ == def.Type) == ofItsType {
-				tags = append(tags, tag)
-			}
-		}
-		if tags == nil {
-			return nil
-		}
-		for held, err := range r.holdings.Find(ctx, def.Pattern, tags) {
-			if err != nil {
-				return err
-			}
-			if t, _ := s.typeOf(held.Topic, s.definitionOf(held.Topic)); t.name != typeOf[held.Tag] {
-				return errcode.TypeMismatch.Errorf("the definition %s cannot change the type of topics that hold a %s; list them with /v1/state?type=%[2]s&match=%s, and delete them first",
-					def.Name, typeOf[held.Tag], def.Pattern)
-			}
-		}
-		return nil
-	}
-	for _, def := range added {
-		if err := check(def, false); err != nil {
-			return err
-		}
-	}
-	for _, def := range removed {
-		if attribute := s.types[def.Type].attribute; attribute == "" || !strings.HasSuffix(def.Pattern.String(), "."+attribute) {
-			if err := check(def, true); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -9,8 +9,15 @@ import (
 )
 
 // Restrict returns the store as one caller may use its values. It is for the
-// server: the grant's type is internal to this module.
+// server alone, and may change in any release.
 func (s *Store) Restrict(grant *scope.Grant) *Store { return &Store{tenant: s.tenant, grant: grant} }
+
+func (s *Store) checkAdmin(what string) error {
+	if s.grant != nil && !s.grant.Admin {
+		return s.grant.Refuse(what, "the scope admin")
+	}
+	return nil
+}
 
 func (s *Store) checkRead(topic topicpath.Topic) error {
 	switch {

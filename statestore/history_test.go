@@ -221,6 +221,8 @@ func runHistory(t *testing.T, e *teststore.Engine, seed uint64, opts statestore.
 	stopWatching()
 	watchers.Wait()
 
+	w.server.With(func(store *statestore.Store) { teststore.WantSound(t, store) })
+
 	kinds := map[statestore.EventKind]int{}
 	for _, rec := range recorders {
 		for name, check := range watchcheck.Checkers {

@@ -13,20 +13,20 @@ import (
 type holdings struct{ *tenant }
 
 func (h holdings) Count(ctx context.Context) (map[string]int64, error) {
-	if err := h.sweep(ctx); err != nil { // or values that have just expired would count
-		return nil, err
-	}
-	total := map[string]int64{}
-	for i := range h.partitions {
-		counts, err := h.engine.Usage(ctx, i)
-		if err != nil {
-			return nil, err
+	counts := make([]map[string]int64, len(h.partitions))
+	err := h.eachPartition(func(p *partition) (err error) {
+		if _, err = h.sweep(ctx, p); err == nil { // or values that have just expired would count
+			counts[p.index], err = h.engine.Usage(ctx, p.index)
 		}
-		for tag, n := range counts {
+		return err
+	})
+	total := map[string]int64{}
+	for _, count := range counts {
+		for tag, n := range count {
 			total[tag] += n
 		}
 	}
-	return total, nil
+	return total, err
 }
 
 func (h holdings) Find(ctx context.Context, match topicpath.Pattern, tags []string) iter.Seq2[storage.Holding, error] {

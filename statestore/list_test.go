@@ -113,39 +113,39 @@ func eachPartitioning(t *testing.T, test func(*testing.T, way)) {
 	}
 }
 
-func TestListingAgreesWithMatching(t *testing.T) {
-	eachPartitioning(t, func(t *testing.T, w way) {
-		r := rand.New(rand.NewPCG(3, 3))
-		topics := drawTopics(r, 80)
-		fill(t, w.Store, topics)
-		found := 0
-		for range 25 {
-			pattern, limit := drawPattern(r, topics[r.IntN(len(topics))]), 1+r.IntN(30)
-			want := slices.DeleteFunc(slices.Clone(topics), func(s string) bool { return !pattern.Match(topicpath.MustParse(s)) })
-			got, sizes := listAll(t, w, statestore.ListOptions{Match: pattern, Limit: limit}, func() {})
-			if found += len(got); !slices.Equal(got, want) || len(sizes) != max(1, (len(want)+limit-1)/limit) {
-				t.Fatalf("%s by %d: pages of %v\ngot  %q\nwant %q", pattern, limit, sizes, got, want)
-			}
+func TestListingAgreesWithMatching(t *testing.T) { eachPartitioning(t, listingAgreesWithMatching) }
+
+func listingAgreesWithMatching(t *testing.T, w way) {
+	r := rand.New(rand.NewPCG(3, 3))
+	topics := drawTopics(r, 80)
+	fill(t, w.Store, topics)
+	found := 0
+	for range 25 {
+		pattern, limit := drawPattern(r, topics[r.IntN(len(topics))]), 1+r.IntN(30)
+		want := slices.DeleteFunc(slices.Clone(topics), func(s string) bool { return !pattern.Match(topicpath.MustParse(s)) })
+		got, sizes := listAll(t, w, statestore.ListOptions{Match: pattern, Limit: limit}, func() {})
+		if found += len(got); !slices.Equal(got, want) || len(sizes) != max(1, (len(want)+limit-1)/limit) {
+			t.Fatalf("%s by %d: pages of %v\ngot  %q\nwant %q", pattern, limit, sizes, got, want)
 		}
-		if found < 100 {
-			t.Errorf("the patterns found only %d topics", found)
-		}
-	})
+	}
+	if found < 100 {
+		t.Errorf("the patterns found only %d topics", found)
+	}
 }
 
-func TestTreeAgreesWithTopics(t *testing.T) {
-	eachPartitioning(t, func(t *testing.T, w way) {
-		r := rand.New(rand.NewPCG(4, 4))
-		topics := drawTopics(r, 120)
-		fill(t, w.Store, topics)
-		for range 25 {
-			segments := strings.Split(topics[r.IntN(len(topics))], ".")
-			opts := statestore.TreeOptions{Under: strings.Join(segments[:r.IntN(4)], "."), Limit: 1 + r.IntN(3)}
-			if got, want := treeAll(t, w, opts), childrenOf(topics, opts.Under); !reflect.DeepEqual(got, want) {
-				t.Fatalf("%+v\ngot  %v\nwant %v", opts, got, want)
-			}
+func TestTreeAgreesWithTopics(t *testing.T) { eachPartitioning(t, treeAgreesWithTopics) }
+
+func treeAgreesWithTopics(t *testing.T, w way) {
+	r := rand.New(rand.NewPCG(4, 4))
+	topics := drawTopics(r, 120)
+	fill(t, w.Store, topics)
+	for range 25 {
+		segments := strings.Split(topics[r.IntN(len(topics))], ".")
+		opts := statestore.TreeOptions{Under: strings.Join(segments[:r.IntN(4)], "."), Limit: 1 + r.IntN(3)}
+		if got, want := treeAll(t, w, opts), childrenOf(topics, opts.Under); !reflect.DeepEqual(got, want) {
+			t.Fatalf("%+v\ngot  %v\nwant %v", opts, got, want)
 		}
-	})
+	}
 }
 
 func TestPagingDuringChanges(t *testing.T) {

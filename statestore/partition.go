@@ -3,10 +3,12 @@ package statestore
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/statestored/statestored/internal/coalesce"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/observe"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/topicpath"
 )
@@ -17,6 +19,8 @@ const (
 	// holds about 1 MiB, and a partition's queue about 256 MiB.
 	bytesPerWeight = 4 << 10
 	maxWaiting     = 1 << 16
+	// maxDelay is how long an operation may wait for its turn before it is shed.
+	maxDelay = 10 * time.Second
 )
 
 // A partition is the way to one of the engine's: concurrent writes share a
@@ -25,18 +29,40 @@ type partition struct {
 	index  int
 	writes coalesce.Queue[storage.Txn, []storage.Result]
 	reads  coalesce.Queue[topicpath.Topic, storage.Record]
+	// seen is the newest revision that storage has told this process of.
+	seen atomic.Int64
 }
 
-func newPartition(engine storage.Engine, index int) *partition {
-	return &partition{
-		index:  index,
-		writes: newQueue(index, engine.Commit),
-		reads:  newQueue(index, engine.Get),
+func (t *tenant) newPartition(index int) *partition {
+	p := &partition{index: index}
+	p.writes = newQueue(index, func(ctx context.Context, index int, txns []storage.Txn) ([][]storage.Result, error) {
+		results, err := t.engine.Commit(ctx, index, txns)
+		operations := 0
+		for i, txn := range results {
+			if operations += len(txn); len(txn) == 1 && txns[i][0].Action == storage.Put && txn[0].Verdict == storage.Passed {
+				p.see(txn[0].Revision)
+			}
+		}
+		if err == nil {
+			t.all.tell(func(o observe.Observer) { o.Committed(operations) })
+		}
+		return results, err
+	})
+	p.reads = newQueue(index, func(ctx context.Context, index int, topics []topicpath.Topic) ([]storage.Record, error) {
+		t.all.tell(func(o observe.Observer) { o.Fetched(len(topics)) })
+		return t.engine.Get(ctx, index, topics)
+	})
+	return p
+}
+
+func (p *partition) see(revision int64) {
+	for seen := p.seen.Load(); revision > seen && !p.seen.CompareAndSwap(seen, revision); {
+		seen = p.seen.Load()
 	}
 }
 
 func newQueue[In, Out any](index int, run func(context.Context, int, []In) ([]Out, error)) coalesce.Queue[In, Out] {
-	return coalesce.Queue[In, Out]{MaxBatch: storage.MaxCommitOps, MaxWaiting: maxWaiting, Run: func(batch []In) ([]Out, error) {
+	return coalesce.Queue[In, Out]{MaxBatch: storage.MaxCommitOps, MaxWaiting: maxWaiting, MaxDelay: maxDelay, Run: func(batch []In) ([]Out, error) {
 		// The batch belongs to many callers, so none of their contexts may end it.
 		ctx, cancel := context.WithTimeout(context.Background(), storageTimeout)
 		defer cancel()
@@ -102,22 +128,4 @@ func queueError(err error) error {
 		return errcode.Unavailable.Errorf("the request to storage was %w", err)
 	}
 	return err
-}
-
-// sweep removes expired values by touching them. Every open store does, and the
-// commit sees to it that each expires once.
-func (t *tenant) sweep(ctx context.Context) error {
-	for i, p := range t.partitions {
-		for more := true; more; {
-			var expired []topicpath.Topic
-			var err error
-			if expired, more, err = t.engine.Sweep(ctx, i, storage.MaxCommitOps); err != nil {
-				return err
-			}
-			if _, err := p.commitEach(ctx, storage.Check, expired); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

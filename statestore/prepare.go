@@ -126,7 +126,7 @@ func (s *Store) preparePut(ctx context.Context, terms *schemareg.Terms, op Op, w
 	w.op.Label, w.op.Tag = writer.Name(), env.Fingerprint.String()
 	w.op.SameLabel = !op.isPinned()
 	if env.Sequence > 0 {
-		w.op.Counter = &storage.Counter{Key: url.QueryEscape(env.Producer.ID), Value: env.Sequence}
+		w.op.Counter = &storage.Counter{Key: counterKey(env.Producer.ID), Value: env.Sequence}
 	}
 	w.digests = func() ([2][8]byte, error) { return digests(op, env, writer) }
 	if env.MessageID != "" {
@@ -136,6 +136,8 @@ func (s *Store) preparePut(ctx context.Context, terms *schemareg.Terms, op Op, w
 	}
 	return err
 }
+
+func counterKey(producer string) string { return url.QueryEscape(producer) }
 
 func (s *Store) tooLarge(size int) error {
 	return errcode.TooLarge.Errorf("the envelope takes %d bytes or more and the limit is %d; keep a large payload elsewhere, behind a data_ref", size, s.MaxEnvelope())

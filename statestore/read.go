@@ -2,10 +2,12 @@ package statestore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/schemareg"
@@ -47,12 +49,24 @@ func (s *Store) entry(ctx context.Context, topic topicpath.Topic, record storage
 	if err := e.Envelope.UnmarshalBinary(record.Body); err != nil {
 		return Entry{}, errcode.Internal.Errorf("the stored value of %s is damaged: %v", topic, err)
 	}
-	writer, err := s.registry.Schema(ctx, e.Envelope.Fingerprint)
+	writer, err := s.writerOf(ctx, topic, e.Envelope.Fingerprint)
 	if err != nil {
 		return Entry{}, fmt.Errorf("reading %s: %w", topic, err)
 	}
 	e.Type, e.Version = writer.Type(), writer.Version()
 	return e, nil
+}
+
+// writerOf finds a stored value's schema, even if only its partition still has that.
+func (s *Store) writerOf(ctx context.Context, topic topicpath.Topic, fp fingerprint.Fingerprint) (*schemareg.Schema, error) {
+	writer, err := s.registry.Schema(ctx, fp)
+	if !errors.Is(err, errcode.SchemaNotFound) {
+		return writer, err
+	}
+	if err := s.gate.Align(ctx, s.partitionOf(topic).index); err != nil {
+		return nil, err
+	}
+	return s.registry.Schema(ctx, fp)
 }
 
 // Deprecation returns when a topic's definition was deprecated and when it

@@ -44,8 +44,10 @@ type Options struct {
 	// ChangeLogEntries and ChangeLogBytes bound, roughly, the commits that are kept
 	// for watchers to resume from; 100,000 and 64 MiB if 0.
 	ChangeLogEntries, ChangeLogBytes int64
-	// Partitions is how many a new store gets; 1 if 0. It cannot change later.
+	// Partitions is how many a new store gets, for good. If 0, that is 1, or 64 on a Cluster.
 	Partitions int
+	// MustExist refuses to create a store.
+	MustExist bool
 	// Logger gets warnings about storage; slog.Default if nil.
 	Logger *slog.Logger
 }
@@ -99,7 +101,11 @@ func (s *Store) Schema(ctx context.Context, fp fingerprint.Fingerprint) (*schema
 // MaxEnvelope returns the limit on a binary envelope, in bytes.
 func (s *Store) MaxEnvelope() int { return s.all.opts.MaxEnvelope }
 
-// Ping checks that storage answers and still holds the store.
+// Ping checks that storage still holds the store, and would take a write in each
+// partition. It waits two seconds at most.
 func (s *Store) Ping(ctx context.Context) error {
-	return s.registry.Refresh(ctx)
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	_, err := s.pings.Do(ctx, struct{}{}, 0)
+	return queueError(err)
 }

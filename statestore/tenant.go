@@ -4,11 +4,13 @@ import (
 	"context"
 	"log/slog"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/statestored/statestored/internal/coalesce"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/observe"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/schemareg"
 )
@@ -20,6 +22,9 @@ const DefaultTenant = storage.DefaultTenant
 // there is none. Tenants share no values, schemas, definitions, events or message
 // ids. A name is 1 to 64 ASCII letters, digits and _.-.
 func (s *Store) Tenant(ctx context.Context, name string) (*Store, error) {
+	if s.grant != nil {
+		return nil, s.grant.Refuse("reach another tenant", "a token of that tenant")
+	}
 	t, err := s.all.get(ctx, name)
 	if err != nil {
 		return nil, err
@@ -27,20 +32,32 @@ func (s *Store) Tenant(ctx context.Context, name string) (*Store, error) {
 	return &Store{tenant: t}, nil
 }
 
+// Tenants returns the names of all that the storage holds, in order.
+func (s *Store) Tenants(ctx context.Context) ([]string, error) {
+	if s.grant != nil {
+		return []string{s.name}, nil
+	}
+	return s.engine.Tenants(ctx)
+}
+
 // A tenant is what the stores of one tenant share.
 type tenant struct {
 	all        *tenants
+	name       string
+	log        *slog.Logger
 	engine     storage.Engine
 	registry   *schemareg.Registry
 	gate       schemareg.Gate
 	partitions []*partition
 	hub        *hub
+	pings      coalesce.Queue[struct{}, struct{}]
 }
 
 // tenants are those of one storage that have been asked for. They stay open with it.
 type tenants struct {
-	engine storage.Engine
-	opts   Options
+	engine   storage.Engine
+	opts     Options
+	observer atomic.Pointer[observe.Observer]
 
 	open    sync.Map // name → *tenant
 	opening *semaphore.Weighted
@@ -60,6 +77,10 @@ func (all *tenants) known(name string) *tenant {
 	known, _ := all.open.Load(name)
 	t, _ := known.(*tenant)
 	return t
+}
+
+func (all *tenants) each(yield func(*tenant) bool) {
+	all.open.Range(func(_, t any) bool { return yield(t.(*tenant)) }) // Nothing else is stored.
 }
 
 func (all *tenants) get(ctx context.Context, name string) (*tenant, error) {
@@ -85,23 +106,23 @@ func (all *tenants) get(ctx context.Context, name string) (*tenant, error) {
 }
 
 func (all *tenants) start(ctx context.Context, name string) (_ *tenant, err error) {
-	t := &tenant{all: all}
+	t := &tenant{all: all, name: name, log: all.opts.Logger.With("tenant", name)}
+	t.pings.Run = t.ping
 	if t.engine, err = all.engine.Tenant(ctx, name); err != nil {
 		return nil, err
 	}
 	for i := range t.engine.Partitions() {
-		t.partitions = append(t.partitions, newPartition(t.engine, i))
+		t.partitions = append(t.partitions, t.newPartition(i))
 	}
-	if t.registry, t.gate, err = schemareg.New(ctx, t.engine, holdings{t}); err != nil {
+	if t.registry, t.gate, err = schemareg.New(ctx, t.engine, holdings{t}, func(loss string) { t.reportLoss(observe.Registry, loss) }); err != nil {
 		return nil, err
 	}
 	if err := t.gate.SetDedupWindow(ctx, all.opts.DedupWindow); err != nil {
 		return nil, err
 	}
 	t.hub = &hub{engine: t.engine, ctx: all.ctx, reads: semaphore.NewWeighted(maxLogReads), feeds: make([]*feed, len(t.partitions))}
-	log := all.opts.Logger.With("tenant", name)
-	all.repeat(log, "following the registry", t.gate.Maintain)
-	all.repeat(log, "removing expired values", t.sweep)
+	t.repeat("following the registry", t.gate.Maintain)
+	t.repeat("tending the partitions", t.tend)
 	all.open.Store(name, t)
 	return t, nil
 }
@@ -112,33 +133,8 @@ func (all *tenants) close() error {
 	defer all.opening.Release(1)
 	all.background.Wait()
 	err := all.engine.Close() // which is what interrupts a tail
-	for name := range all.open.Range {
-		all.known(name.(string)).hub.wait() // Nothing else is a key.
+	for t := range all.each {
+		t.hub.wait()
 	}
 	return err
-}
-
-const backgroundInterval = 200 * time.Millisecond
-
-// repeat runs a chore until the store closes, and logs when it starts and stops failing.
-func (all *tenants) repeat(log *slog.Logger, chore string, run func(context.Context) error) {
-	ctx := all.ctx
-	all.background.Go(func() {
-		ticker := time.NewTicker(backgroundInterval)
-		defer ticker.Stop()
-		for failing := false; ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticker.C:
-			}
-			err := run(ctx)
-			if err != nil && !failing && ctx.Err() == nil {
-				log.Warn(chore+" fails", "error", err)
-			} else if err == nil && failing {
-				log.Info(chore + " works again")
-			}
-			failing = err != nil
-		}
-	})
 }

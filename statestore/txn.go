@@ -39,6 +39,9 @@ func (s *Store) Txn(ctx context.Context, ops []Op) ([]Result, error) {
 	for attempt := 1; ; attempt++ {
 		results, err := s.attemptTxn(ctx, ops)
 		if !errors.Is(err, errOtherRegistry) || attempt == maxAttempts {
+			if refused, ok := errors.AsType[*TxnError](err); ok {
+				s.tellRejected(ops[refused.Op].Envelope.Topic, err)
+			}
 			return results, err
 		}
 		if err := s.gate.Align(ctx, s.partitionOf(ops[0].Envelope.Topic).index); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/backoff"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/observe"
 	"github.com/statestored/statestored/internal/storage"
 )
 
@@ -208,6 +209,9 @@ func (w *watch) deliver(ctx context.Context, d delivery) error {
 	}
 	if err := w.emitAll(events); err != nil {
 		return err
+	}
+	if len(events) > 0 { // A revision is its commit's time.
+		w.store.all.tell(func(o observe.Observer) { o.Delivered(time.Since(time.UnixMicro(events[0].Entry.Revision))) })
 	}
 	for i, position := range d.positions {
 		w.positions[i] = max(w.positions[i], position)

@@ -242,7 +242,7 @@ func TestExpiryIsToldOnceHoweverManyServersSweep(t *testing.T) {
 
 func TestAWatchOutlastsRedis(t *testing.T) {
 	server := testkit.StartRedis(t)
-	admin := server.Client(t)
+	admin := server.Admin
 	store := teststore.At(t, server.URL()).Open(statestore.Options{})
 	teststore.Register(t, store.Registry(), pump10)
 	watches := []watcher{startWatch(t, store, ">", ""), startWatch(t, teststore.Connect(t, teststore.Serve(t, store)), ">", "")}
@@ -284,7 +284,7 @@ func TestASnapshotOfALostHistoryIsReset(t *testing.T) {
 		topics[i] = fmt.Sprintf("A.%03d.B", i)
 	}
 	fill(t, store, topics)
-	testkit.Check(t, server.Client(t).Save(t.Context()).Err())
+	testkit.Check(t, server.Admin.Save(t.Context()).Err())
 
 	watch := startWatch(t, store, ">", "")
 	watch.want("put A.000.B")

@@ -66,6 +66,11 @@ func (s *Store) applyEach(ctx context.Context, ops []Op, onlyGuards bool) []Batc
 			items[again[n]] = item
 		}
 	}
+	for i := 0; i < len(items) && !onlyGuards; i++ {
+		if items[i].Err != nil {
+			s.tellRejected(ops[i].Envelope.Topic, items[i].Err)
+		}
+	}
 	return items
 }
 

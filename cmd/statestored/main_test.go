@@ -77,7 +77,7 @@ func tempStore(t *testing.T) string { return filepath.Join(t.TempDir(), "store.d
 func TestKillLosesNothingAcknowledged(t *testing.T) {
 	t.Run("embedded", func(t *testing.T) { testKill(t, tempStore(t), func() {}, func() {}) })
 	t.Run("redis", func(t *testing.T) {
-		redis := testkit.StartRedis(t, "--appendonly", "yes", "--appendfsync", "always")
+		redis := testkit.StartRedis(t, testkit.Durable...)
 		testKill(t, redis.URL(), func() { redis.Kill() }, func() { redis.Restart(t) })
 	})
 }

@@ -20,7 +20,7 @@ import (
 func TestFiveThousandWatchers(t *testing.T) {
 	const watchers, poolSize = 5000, 8
 	storage := testkit.StartRedis(t)
-	admin := storage.Client(t)
+	admin := storage.Admin
 	s := serve(t, fmt.Sprint(storage.URL(), "?pool_size=", poolSize), "--schemas", "schemas/examples")
 	c := teststore.Connect(t, s.url)
 

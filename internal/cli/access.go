@@ -14,10 +14,11 @@ import (
 
 // accessFlags say who may use a server.
 type accessFlags struct {
-	tokenFile string
-	issuer    auth.IssuerOptions
-	insecure  bool
-	hosts     []string
+	tokenFile      string
+	issuer         auth.IssuerOptions
+	insecure       bool
+	hosts          []string
+	maxConnections int
 }
 
 func (f *accessFlags) add(flags *pflag.FlagSet) {
@@ -28,11 +29,15 @@ func (f *accessFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.issuer.TenantClaim, "oidc-tenant-claim", "tenant", `the claim that holds the tenant; with "", every JWT is of the default tenant`)
 	flags.BoolVar(&f.insecure, "insecure-no-auth", false, "listen beyond this machine without authentication")
 	flags.StringSliceVar(&f.hosts, "allow-host", nil, "a `name` by which to reach a server without authentication, besides localhost")
+	flags.IntVar(&f.maxConnections, "max-connections", httpapi.DefaultMaxConnections, "how many connections to hold; nine tenths may be watches")
 }
 
 // open follows the token file until ctx ends.
 func (f *accessFlags) open(ctx context.Context, beyondLoopback bool, log *slog.Logger) (access httpapi.Access, err error) {
+	access.MaxConnections = f.maxConnections
 	switch none := f.tokenFile == "" && f.issuer.URL == ""; {
+	case f.maxConnections < 2:
+		return access, errors.New("--max-connections must be at least 2")
 	case (f.issuer.URL == "") != (f.issuer.Audience == ""):
 		return access, errors.New("--oidc-issuer and --oidc-audience go together")
 	case none && beyondLoopback && !f.insecure:

@@ -2,19 +2,11 @@ package cli_test
 
 import (
 	"context"
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
-	"math/big"
-	"net"
 	"net/http"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/statestored/statestored/client"
 	"github.com/statestored/statestored/internal/cli"
@@ -52,15 +44,7 @@ func serve(t *testing.T, flags string) (url string, log *testkit.Buffer) {
 
 // certify writes a new cert.pem and key.pem, and returns a client that trusts only them.
 func certify(t *testing.T) *http.Client {
-	public, private, err := ed25519.GenerateKey(nil)
-	testkit.Check(t, err)
-	template := &x509.Certificate{SerialNumber: big.NewInt(1), NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	cert := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: testkit.Must(x509.CreateCertificate(rand.Reader, template, template, public, private))})
-	testkit.Check(t, os.WriteFile("cert.pem", cert, 0o600))
-	testkit.Check(t, os.WriteFile("key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: testkit.Must(x509.MarshalPKCS8PrivateKey(private))}), 0o600))
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(cert)
-	return &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}}
+	return &http.Client{Transport: &http.Transport{TLSClientConfig: testkit.Certify(t, ".").Config, ForceAttemptHTTP2: true}}
 }
 
 func TestTLSAndTokens(t *testing.T) {

@@ -39,7 +39,7 @@ func Run(ctx context.Context, args []string, getenv func(string) string, stdout,
 			return nil
 		},
 	}
-	root.AddCommand(serveCommand(), syncCommand(), tokenCommand())
+	root.AddCommand(serveCommand(), syncCommand(), tokenCommand(), exportCommand(), importCommand(), verifyCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -71,6 +71,13 @@ func require(cmd *cobra.Command, flags ...string) {
 	}
 }
 
+const fromEnvironment = "variable"
+
+func onCommandLine(cmd *cobra.Command, name string) bool {
+	f := cmd.Flags().Lookup(name)
+	return f.Changed && f.Annotations[fromEnvironment] == nil
+}
+
 // readEnvironment gives each flag that was not passed its STATESTORED_<FLAG>.
 func readEnvironment(flags *pflag.FlagSet, getenv func(string) string) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
@@ -78,6 +85,7 @@ func readEnvironment(flags *pflag.FlagSet, getenv func(string) string) (err erro
 		// An environment file saved on Windows leaves a CR after each value.
 		if value := strings.TrimSpace(getenv(name)); value != "" && !f.Changed {
 			f.Changed = true
+			_ = flags.SetAnnotation(f.Name, fromEnvironment, []string{name}) // The flag exists.
 			if setErr := f.Value.Set(value); setErr != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", name, setErr))
 			}

@@ -44,7 +44,7 @@ func serveCommand() *cobra.Command {
 	flags.SortFlags = false
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:7470", "the `address` to listen on")
 	flags.StringVar(&f.schemas, "schemas", "", "a `folder` of .avsc files to register at start")
-	f.store.add(flags)
+	f.store.addServing(flags)
 	f.access.add(flags)
 	f.tls.add(flags)
 	flags.Var(&f.logLevel, "log-level", "the least that is logged; debug logs every request")

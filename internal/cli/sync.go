@@ -51,6 +51,10 @@ func describeReport(report schemareg.SyncReport, check bool) string {
 	}
 	for _, u := range report.Undeclared {
 		switch {
+		case u.Withdrawn:
+			fmt.Fprintf(&text, "- only on the server: %q has withdrawn major %d, in %s\n", u.Consumer, u.Major, u.Definition)
+		case u.Consumer != "" && u.Major == 0:
+			fmt.Fprintf(&text, "- only on the server: the consumer %q, in %s\n", u.Consumer, u.Definition)
 		case u.Consumer != "":
 			fmt.Fprintf(&text, "- only on the server: %q reads major %d, in %s\n", u.Consumer, u.Major, u.Definition)
 		case u.Definition != "":

@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"sync"
 	"time"
 
@@ -48,4 +51,32 @@ func (f *tlsFlags) config(log *slog.Logger) (*tls.Config, error) {
 		}
 		return current, nil
 	}}, nil
+}
+
+// trustFlags say how to meet another server over TLS.
+type trustFlags struct{ authorities, cert, key string }
+
+// config returns nil if they say nothing.
+func (f *trustFlags) config() (*tls.Config, error) {
+	if *f == (trustFlags{}) {
+		return nil, nil
+	}
+	config := new(tls.Config)
+	if f.authorities != "" {
+		pem, err := os.ReadFile(f.authorities)
+		if err != nil {
+			return nil, err
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", f.authorities)
+		}
+	}
+	if f.cert != "" || f.key != "" {
+		pair, err := tls.LoadX509KeyPair(f.cert, cmp.Or(f.key, f.cert))
+		if err != nil {
+			return nil, fmt.Errorf("reading the client certificate and its key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
 }

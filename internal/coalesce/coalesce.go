@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 var (
@@ -32,6 +33,8 @@ type Queue[In, Out any] struct {
 	// MaxBatch and MaxWaiting bound the total weight of a batch and of the
 	// queue. A lone call may exceed them.
 	MaxBatch, MaxWaiting int
+	// MaxDelay, unless 0, is how long a call may wait before it ends in ErrFull.
+	MaxDelay time.Duration
 
 	mu      sync.Mutex
 	waiting []*Call[In, Out]
@@ -43,6 +46,7 @@ type Queue[In, Out any] struct {
 type Call[In, Out any] struct {
 	in      In
 	weight  int
+	since   time.Time
 	claimed atomic.Bool // by a batch, or by a caller that gave up
 	done    chan struct{}
 	out     Out
@@ -56,7 +60,7 @@ func (q *Queue[In, Out]) Do(ctx context.Context, in In, weight int) (Out, error)
 
 // Submit queues a call. Calls from one goroutine run in the order submitted.
 func (q *Queue[In, Out]) Submit(ctx context.Context, in In, weight int) *Call[In, Out] {
-	c := &Call[In, Out]{in: in, weight: weight, done: make(chan struct{})}
+	c := &Call[In, Out]{in: in, weight: weight, since: time.Now(), done: make(chan struct{})}
 	if err := ctx.Err(); err != nil {
 		return c.fail(fmt.Errorf("%w: %w", ErrNotSent, err))
 	}
@@ -127,13 +131,15 @@ func (q *Queue[In, Out]) run(ins []In) (outs []Out, err error) {
 func (q *Queue[In, Out]) next() (batch []*Call[In, Out]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	taken, weight := 0, 0
+	taken, weight, now := 0, 0, time.Now()
 	for _, c := range q.waiting {
 		if batch != nil && weight+c.weight > q.MaxBatch {
 			break
 		}
 		taken, q.weight = taken+1, q.weight-c.weight
-		if c.claimed.CompareAndSwap(false, true) {
+		if q.MaxDelay > 0 && now.Sub(c.since) > q.MaxDelay {
+			c.fail(ErrFull)
+		} else if c.claimed.CompareAndSwap(false, true) {
 			batch, weight = append(batch, c), weight+c.weight
 		}
 	}

@@ -2,9 +2,12 @@ package coalesce_test
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/statestored/statestored/internal/coalesce"
 	"github.com/statestored/statestored/internal/testkit"
@@ -48,4 +51,19 @@ func TestAPanicFailsOnlyItsBatch(t *testing.T) {
 	if got, err := q.Do(t.Context(), 2, 1); got != 3 || err != nil {
 		t.Errorf("got %d, %v", got, err)
 	}
+}
+
+func TestACallThatWaitsTooLongIsShed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := coalesce.Queue[int, int]{MaxBatch: 1, MaxWaiting: 10, MaxDelay: 5 * time.Second, Run: func(in []int) ([]int, error) {
+			time.Sleep(3 * time.Second)
+			return in, nil
+		}}
+		calls := []*coalesce.Call[int, int]{q.Submit(t.Context(), 0, 1), q.Submit(t.Context(), 1, 1), q.Submit(t.Context(), 2, 1)}
+		for i, want := range []error{nil, nil, coalesce.ErrFull} {
+			if _, err := calls[i].Wait(t.Context()); !errors.Is(err, want) {
+				t.Errorf("call %d: %v", i, err)
+			}
+		}
+	})
 }

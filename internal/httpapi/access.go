@@ -13,13 +13,15 @@ import (
 	"github.com/statestored/statestored/statestore"
 )
 
-// Access says who may use a server. With its zero value everybody may, but no
-// web page from elsewhere.
+// Access says who may use a server, and how many at once. With its zero value
+// everybody may, but no web page from elsewhere.
 type Access struct {
 	// Auth, if set, makes every route but the health checks ask for a token.
 	Auth *auth.Authenticator
 	// Hosts are the server's names besides localhost. They count only without Auth.
 	Hosts []string
+	// MaxConnections is DefaultMaxConnections if 0.
+	MaxConnections int
 }
 
 // A need is what a route asks of a token. The zero need lets nobody in.
@@ -31,6 +33,7 @@ const (
 	readScope                  // any; the store then checks each topic
 	writeScope                 // likewise
 	registryScope
+	metricsScope // of the default tenant, as they tell of all
 	adminScope
 	adminUnlessDryRun // which takes registryScope
 	thatConsumer      // the identity in the path, or adminScope
@@ -92,6 +95,8 @@ func (n need) check(r *request) error {
 		met, needed = len(c.Write) > 0, "a scope write:PATTERN"
 	case registryScope:
 		met, needed = c.Registry, "the scope registry"
+	case metricsScope:
+		met, needed = c.Metrics && c.Tenant == statestore.DefaultTenant, "the scope metrics, in the default tenant"
 	case adminScope:
 		met = c.Admin
 	case thatConsumer:

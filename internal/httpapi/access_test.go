@@ -3,6 +3,7 @@ package httpapi_test
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"io"
 	"log/slog"
 	"net/http"
@@ -18,6 +19,7 @@ import (
 	"github.com/statestored/statestored/client"
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/auth"
+	"github.com/statestored/statestored/internal/exportfile"
 	"github.com/statestored/statestored/internal/folder"
 	"github.com/statestored/statestored/internal/httpapi"
 	"github.com/statestored/statestored/internal/testkit"
@@ -39,6 +41,7 @@ const secret = "classified"
 var probeTokens = map[string]auth.Token{
 	"admin":     {Identity: "ops", Scopes: []string{"admin"}},
 	"registry":  {Identity: "ci", Scopes: []string{"registry"}},
+	"scraper":   {Identity: "prometheus", Scopes: []string{"metrics"}},
 	"reader":    {Identity: "r", Scopes: []string{"read:Site.1.>"}},
 	"writer":    {Identity: "plc", Scopes: []string{"write:Site.1.>"}},
 	"consumer":  {Identity: "web", Scopes: []string{"read:Yard.>"}},
@@ -55,8 +58,10 @@ func probes() map[string]probe {
 	)
 	archive := string(testkit.Must(folder.Pack(fstest.MapFS{"a.avsc": {Data: []byte(record("Fan_v1"))}})))
 	return map[string]probe{
-		"GET /healthz": {"/healthz", "", public},
-		"GET /readyz":  {"/readyz", "", public},
+		"GET /healthz":   {"/healthz", "", public},
+		"GET /readyz":    {"/readyz", "", public},
+		"GET /metrics":   {"/metrics", "", "admin scraper"},
+		"GET /v1/export": {"/v1/export", "", "admin"},
 
 		"POST /v1/schemas":                        {"/v1/schemas", record("Fan_v1"), "admin"},
 		"POST /v1/schemas?dry_run":                {"/v1/schemas?dry_run", record("Fan_v1"), auditors},
@@ -127,7 +132,9 @@ func (s server) try(method string, p probe, token string) (status int, answer st
 	var text strings.Builder
 	testkit.Check(s, resp.Header.Write(&text))
 	for lines := bufio.NewScanner(resp.Body); lines.Scan() && lines.Text() != "event: synced"; {
-		text.WriteString(lines.Text())
+		var exported exportfile.Line
+		_ = json.Unmarshal(lines.Bytes(), &exported) // Most answers are no export.
+		text.WriteString(lines.Text() + string(exported.Event) + string(exported.Envelope))
 	}
 	if strings.Contains(text.String(), `"code":"forbidden"`) {
 		return http.StatusForbidden, text.String()
@@ -173,7 +180,11 @@ func TestEveryRouteChecksScopeAndTenant(t *testing.T) {
 		}
 		acme := testkit.Must(s.store.Tenant(t.Context(), "acme"))
 		furnish(t, acme, "public")
-		want("another tenant", outsider, http.StatusOK)
+		if p.target == "/metrics" { // which tell of all tenants
+			want("another tenant", outsider, http.StatusForbidden)
+		} else {
+			want("another tenant", outsider, http.StatusOK)
+		}
 		if after := contents(t, s.store); !slices.Equal(before, after) {
 			t.Errorf("the tenant changed from %v to %v", before, after)
 		}
@@ -185,7 +196,7 @@ func TestEveryRouteChecksScopeAndTenant(t *testing.T) {
 		}
 	}
 
-	router := httpapi.NewServer(nil, slog.Default(), tokens.Access).Handler.(chi.Routes)
+	router := httpapi.NewServer(teststore.Miniredis(t).Open(statestore.Options{}), slog.Default(), tokens.Access).Handler.(chi.Routes)
 	walked := map[string]bool{}
 	testkit.Check(t, chi.Walk(router, func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
 		route := strings.Replace(method, http.MethodHead, http.MethodGet, 1) + " " + path

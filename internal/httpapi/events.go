@@ -24,7 +24,13 @@ func (a *api) events(r *request) error {
 	if err != nil {
 		return err
 	}
-	s, release := a.openStream(r)
+	if format == wire.JSON && opts.Wait == 0 {
+		return answer[schemareg.EventPage](r)(r.registry().Events(r.Context(), opts))
+	}
+	s, release, err := a.openStream(r)
+	if err != nil {
+		return err
+	}
 	defer release()
 	if format == wire.JSON {
 		return answer[schemareg.EventPage](r)(s.nextEvents(opts))

@@ -2,36 +2,46 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-chi/chi/v5"
 
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/metrics"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/statestore"
 )
 
 type api struct {
-	door door
-	log  *slog.Logger
+	door    door
+	load    *load
+	metrics *metrics.Metrics
+	log     *slog.Logger
 	// stopping ends when the server shuts down, which watches would never let it.
-	stopping context.Context
+	stopping    context.Context
+	lastFailure atomic.Int64 // when one was last logged, in seconds
 }
 
 // NewServer returns a server for a store, with timeouts, so that slow and idle
 // clients cannot hold connections for good.
 func NewServer(store *statestore.Store, log *slog.Logger, access Access) *http.Server {
 	stopping, stop := context.WithCancel(context.Background())
-	a := &api{door: door{access, store}, log: log, stopping: stopping}
+	a := &api{door: door{access, store}, log: log, stopping: stopping, metrics: metrics.New(store)}
+	a.load = &load{maxConnections: cmp.Or(access.MaxConnections, DefaultMaxConnections), gauge: a.metrics.Connections, connections: map[net.Conn]*connection{}}
 	server := &http.Server{
 		Handler:           a.router(),
+		ConnContext:       a.load.open,
+		ConnState:         a.load.changed,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      2 * time.Minute,
@@ -51,6 +61,7 @@ func (a *api) router() *chi.Mux {
 			mux.Method(http.MethodHead, r.path, a.handler(r))
 		}
 	}
+	unrouted := a.metrics.Route("(none)")
 	refuse := func(w http.ResponseWriter, r *http.Request) {
 		var allowed []string
 		for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPut, http.MethodPost, http.MethodDelete} {
@@ -63,7 +74,9 @@ func (a *api) router() *chi.Mux {
 			w.Header().Set("Allow", strings.Join(allowed, ", "))
 			err = errcode.MethodNotAllowed.Errorf("%s takes %s, not %s", errcode.Quote(r.URL.Path), w.Header().Get("Allow"), errcode.Quote(r.Method))
 		}
-		a.fail(&request{Request: r, w: w}, err, false)
+		p := wire.ProblemOf(err, false)
+		(&request{Request: r, w: w}).sendProblem(p)
+		unrouted(p.Status, 0)
 	}
 	mux.NotFound(refuse)
 	mux.MethodNotAllowed(refuse)
@@ -71,10 +84,18 @@ func (a *api) router() *chi.Mux {
 }
 
 func (a *api) handler(rt route) http.HandlerFunc {
+	record := a.metrics.Route(rt.method + " " + rt.path)
 	return func(w http.ResponseWriter, httpRequest *http.Request) {
-		r, start := &request{Request: httpRequest, w: w}, time.Now()
+		r := &request{Request: httpRequest, w: w, share: a.load.enter(httpRequest.Context()), readsOnly: rt.method == http.MethodGet || rt.needs == readScope}
+		defer r.share.leave()
+		start := time.Now()
 		if err := a.run(rt, r); err != nil {
-			a.fail(r, err, rt.writes)
+			r.sendProblem(a.problem(r, err, rt.writes))
+		}
+		if r.streamed {
+			record(r.status, 0)
+		} else {
+			record(r.status, time.Since(start))
 		}
 		if a.log.Enabled(r.Context(), slog.LevelDebug) {
 			a.log.Debug("request", "method", r.Method, "path", r.URL.Path, "status", r.status, "took", time.Since(start))
@@ -103,7 +124,7 @@ func (a *api) run(rt route, r *request) (err error) {
 // its text is for the log alone.
 func (a *api) problem(r *request, err error, write bool) wire.Problem {
 	p := wire.ProblemOf(err, write)
-	if p.Status >= http.StatusInternalServerError && r.Context().Err() == nil {
+	if p.Status >= http.StatusInternalServerError && r.Context().Err() == nil && a.isNews(p.Code) {
 		a.log.Error("request failed", "method", r.Method, "path", r.URL.Path, "code", p.Code, "error", err)
 	}
 	if p.Code == errcode.Internal.Name && !errors.Is(err, errcode.Internal) {
@@ -112,15 +133,16 @@ func (a *api) problem(r *request, err error, write bool) wire.Problem {
 	return p
 }
 
-func (a *api) fail(r *request, err error, write bool) {
-	p := a.problem(r, err, write)
-	if p.Status == http.StatusTooManyRequests || p.Status == http.StatusServiceUnavailable {
-		r.w.Header().Set("Retry-After", "1")
-	}
-	if p.Status == http.StatusUnauthorized {
-		r.w.Header().Set("WWW-Authenticate", `Bearer realm="statestored"`)
-	}
-	_ = r.sendAs(p.Status, wire.ProblemMediaType, p) // A Problem always marshals.
+// isNews lets an outage of storage log one line a second, rather than one a request.
+func (a *api) isNews(code string) bool {
+	now := time.Now().Unix()
+	return code == errcode.Internal.Name || a.lastFailure.Swap(now) != now
+}
+
+func (a *api) scrape(r *request) error {
+	r.status = http.StatusOK
+	a.metrics.ServeHTTP(r.w, r.Request)
+	return nil
 }
 
 type status struct {

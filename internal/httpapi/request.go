@@ -24,9 +24,11 @@ import (
 // A request is one exchange.
 type request struct {
 	*http.Request
-	w      http.ResponseWriter
-	query  url.Values
-	status int // once sent
+	w                   http.ResponseWriter
+	query               url.Values
+	status              int // once sent
+	share               share
+	readsOnly, streamed bool
 
 	store  *statestore.Store // the caller's tenant's, within the caller's scopes
 	caller *auth.Caller      // nil without authentication
@@ -120,7 +122,12 @@ func (r *request) body(what string, limit int) ([]byte, error) {
 	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 64<<10)+bytes.MinRead))
 	var err error = &http.MaxBytesError{}
 	if r.ContentLength <= int64(limit) {
-		_, err = body.ReadFrom(http.MaxBytesReader(r.w, r.Body, int64(limit)))
+		r.share.setServing(false)
+		_, err = body.ReadFrom(heldReader{http.MaxBytesReader(r.w, r.Body, int64(limit)), &r.share})
+		r.share.setServing(true)
+	}
+	if errors.Is(err, errTooMuch) {
+		return nil, err
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, errcode.TooLarge.Errorf("the %s is larger than the limit of %d bytes", what, limit)
@@ -145,6 +152,14 @@ func (r *request) readJSON(limit int, into any) error {
 // send answers. If the client has gone, there is nobody to tell.
 func (r *request) send(status int, mediaType string, body []byte) {
 	h := r.w.Header()
+	if !r.share.hold(len(body)) && r.readsOnly && len(body) > smallBody { // A write's outcome must be told.
+		clear(h)
+		r.sendProblem(wire.ProblemOf(errTooMuch, false))
+		return
+	}
+	if len(body) > smallBody { // A small one fits in the socket's buffer.
+		r.share.setServing(false)
+	}
 	if mediaType != "" {
 		h["Content-Type"], h["Content-Length"] = []string{mediaType}, []string{strconv.Itoa(len(body))}
 		h["X-Content-Type-Options"] = []string{"nosniff"}
@@ -160,6 +175,16 @@ func (r *request) sendAs(status int, mediaType string, v any) error {
 		r.send(status, mediaType, append(body, '\n'))
 	}
 	return err
+}
+
+func (r *request) sendProblem(p wire.Problem) {
+	switch p.Status {
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		r.w.Header().Set("Retry-After", "1")
+	case http.StatusUnauthorized:
+		r.w.Header().Set("WWW-Authenticate", `Bearer realm="statestored"`)
+	}
+	_ = r.sendAs(p.Status, wire.ProblemMediaType, p) // A Problem always marshals.
 }
 
 func (r *request) sendJSON(status int, v any) error { return r.sendAs(status, wire.JSON.MediaType, v) }

@@ -28,6 +28,8 @@ func (a *api) routes() []route {
 	return []route{
 		{method: get, path: "/healthz", needs: nothing, handle: a.health},
 		{method: get, path: "/readyz", needs: nothing, handle: a.ready},
+		{method: get, path: "/metrics", needs: metricsScope, handle: a.scrape},
+		{method: get, path: "/v1/export", needs: adminScope, handle: a.export},
 
 		{method: post, path: "/v1/schemas", needs: adminUnlessDryRun, handle: a.register, params: takes("dry_run")},
 		{method: get, path: "/v1/schemas/{hash}", needs: anyScope, handle: a.schema},

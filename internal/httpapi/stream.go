@@ -22,7 +22,12 @@ type stream struct {
 	extended time.Time // when the write deadline last was
 }
 
-func (a *api) openStream(r *request) (s *stream, release func()) {
+func (a *api) openStream(r *request) (s *stream, release func(), err error) {
+	releaseLoad, err := a.load.admitStream()
+	if err != nil {
+		return nil, nil, err
+	}
+	r.streamed = true
 	ctx, releaseToken := r.Context(), func() {}
 	if r.caller != nil {
 		ctx, releaseToken = r.caller.While(ctx)
@@ -42,7 +47,8 @@ func (a *api) openStream(r *request) (s *stream, release func()) {
 		forgetServer()
 		cancel(nil)
 		releaseToken()
-	}
+		releaseLoad()
+	}, nil
 }
 
 // isFinal reports whether resuming would not help after an error, which the client is then told.

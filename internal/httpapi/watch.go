@@ -28,8 +28,12 @@ func (a *api) watch(r *request) error {
 		return err
 	}
 	var release func()
-	s.stream, release = a.openStream(r)
+	if s.stream, release, err = a.openStream(r); err != nil {
+		return err
+	}
 	defer release()
+	a.metrics.Watchers.Inc()
+	defer a.metrics.Watchers.Dec()
 
 	for event, err := range r.store.Watch(s.ctx, opts) {
 		if s.ctx.Err() != nil {

@@ -1,14 +1,19 @@
 package jsontext
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // ToUTF8 drops a byte order mark and converts UTF-16.
@@ -17,6 +22,17 @@ func ToUTF8(text []byte) ([]byte, error) {
 		return fromUTF16(text[mark:], order)
 	}
 	return bytes.TrimPrefix(text, []byte("\ufeff")), nil
+}
+
+// NewReader is ToUTF8 for a stream.
+func NewReader(r io.Reader) io.Reader {
+	buffered := bufio.NewReader(r)
+	start, _ := buffered.Peek(2) // An error comes again with the first read.
+	decoder := transform.Transformer(transform.Nop)
+	if order, _ := utf16Order(start); order != nil {
+		decoder = unicode.UTF16(unicode.Endianness(order == binary.LittleEndian), unicode.IgnoreBOM).NewDecoder()
+	}
+	return transform.NewReader(buffered, unicode.BOMOverride(decoder))
 }
 
 // EncodeLike returns UTF-8 text in the encoding of a file that it is to be appended to.

@@ -2,10 +2,12 @@ package jsontext
 
 import (
 	"bytes"
+	"encoding"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -193,6 +195,9 @@ func Unmarshal(text []byte, into any) error {
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if mistyped.Field == "" {
 			return fmt.Errorf("expected an object, found %s", v.Describe())
+		}
+		if reflect.PointerTo(mistyped.Type).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) || mistyped.Type.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
+			return fmt.Errorf("%s must be a string, not the %s given", mistyped.Field, mistyped.Value)
 		}
 		return fmt.Errorf("%s cannot be the %s given", mistyped.Field, mistyped.Value)
 	}

@@ -14,6 +14,7 @@ type Grant struct {
 	Identity    string
 	Read, Write Topics
 	Registry    bool // may read it
+	Metrics     bool // may read them
 	Admin       bool // has every other scope, and may change the registry
 }
 
@@ -44,21 +45,23 @@ func covers(wide, narrow topicpath.Pattern) bool {
 
 const placeholder = "{identity}"
 
-// Add adds a scope: read:PATTERN, write:PATTERN, registry or admin. In a pattern,
+// Add adds a scope: read:PATTERN, write:PATTERN, registry, metrics or admin. In a pattern,
 // {identity} stands for the identity as an id, so that none can be a wildcard.
 func (g *Grant) Add(scope string) error {
 	switch verb, text, _ := strings.Cut(scope, ":"); {
 	case scope == "admin":
 		everything := Topics{topicpath.MustParsePattern(">")}
-		g.Read, g.Write, g.Registry, g.Admin = everything, everything, true, true
+		g.Read, g.Write, g.Registry, g.Metrics, g.Admin = everything, everything, true, true, true
 	case scope == "registry":
 		g.Registry = true
+	case scope == "metrics":
+		g.Metrics = true
 	case verb == "read":
 		return g.Read.add(scope, text, g.Identity)
 	case verb == "write":
 		return g.Write.add(scope, text, g.Identity)
 	default:
-		return errcode.InvalidRequest.Errorf("unknown scope %s; write read:PATTERN, write:PATTERN, registry or admin", errcode.Quote(scope))
+		return errcode.InvalidRequest.Errorf("unknown scope %s; write read:PATTERN, write:PATTERN, registry, metrics or admin", errcode.Quote(scope))
 	}
 	return nil
 }

@@ -26,6 +26,9 @@ const (
 	Put    Action = 'p'
 	Delete Action = 'd' // also forgets the topic's counters, as expiry does
 	Check  Action = 'c' // nothing
+	// Restore puts a value back as it was in a backup. It is not logged, as its
+	// revision is old; instead it breaks the log's chain.
+	Restore Action = 'b'
 )
 
 // An Op is one operation. Its guards are checked in the order of the fields.
@@ -40,11 +43,20 @@ type Op struct {
 	Body  []byte
 	TTL   time.Duration // in whole milliseconds; 0 for none
 
+	Backup *Backup // for a Restore, which also has Label, Tag and Body
+
 	Registry   Mark // if set, the partition's copy must have it
 	Once       *Once
 	IfRevision Condition
 	SameLabel  bool // a stored value must have this Label
 	Counter    *Counter
+}
+
+// A Backup is what a Restore keeps of a value. Its verdict is RevisionMismatch if
+// that has expired, or if the stored one's revision is as high.
+type Backup struct {
+	Revision, ExpiresAt int64
+	Counters            []Counter // least recently raised first
 }
 
 // Family returns a label up to its last underscore.

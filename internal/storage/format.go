@@ -2,6 +2,7 @@ package storage
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 )
 
@@ -42,3 +43,9 @@ func CheckFormat(record []byte, wanted int) (partitions int, err error) {
 	}
 	return f.Partitions, nil
 }
+
+// ErrNoStore refuses to create a store.
+var ErrNoStore = errors.New("there is no store there")
+
+// ErrLocked refuses to open a file twice.
+var ErrLocked = errors.New("another process has it open; stop that one, or use Redis to share a store")

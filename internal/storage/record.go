@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/topicpath"
@@ -110,3 +112,23 @@ func (o *Once) Text() string {
 
 // Text returns the value in 19 digits, so that a script can compare two exactly.
 func (c *Counter) Text() string { return fmt.Sprintf("%019d", c.Value) }
+
+// CountersText returns " <key> <19 digits>" for each.
+func CountersText(counters []Counter) (text string) {
+	for _, c := range counters {
+		text += " " + c.Key + " " + c.Text()
+	}
+	return text
+}
+
+// ParseCounters reads what CountersText wrote.
+func ParseCounters(text string) (counters []Counter, err error) {
+	for pair := range slices.Chunk(strings.Fields(text), 2) {
+		value, err := strconv.ParseInt(pair[len(pair)-1], 10, 64)
+		if err != nil || len(pair) < 2 {
+			return nil, Damaged("list of sequences", []byte(text))
+		}
+		counters = append(counters, Counter{pair[0], value})
+	}
+	return counters, nil
+}

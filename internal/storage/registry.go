@@ -22,6 +22,8 @@ type RegistryLog interface {
 	ReadRegistry(ctx context.Context, partition, from int) ([][]byte, error)
 	// AppendRegistry appends all the records, if the copy has the Mark after.
 	AppendRegistry(ctx context.Context, partition int, after Mark, records [][]byte) (ok bool, err error)
+	// ReplaceRegistry makes the records the whole copy, if that has the Mark was.
+	ReplaceRegistry(ctx context.Context, partition int, was Mark, records [][]byte) (ok bool, err error)
 }
 
 // A Mark stands for the whole content of a log. It is a chain of hashes.
@@ -37,6 +39,15 @@ func (m Mark) Next(records ...[]byte) Mark {
 		m = Mark(hex.EncodeToString(sum[:8]))
 	}
 	return m
+}
+
+// LeadsTo reports whether a log comes to a Mark within some more records. Those
+// beyond it may have been appended since it was read.
+func (m Mark) LeadsTo(to Mark, records [][]byte) bool {
+	for i := 0; i < len(records) && m != to; i++ {
+		m = m.Next(records[i])
+	}
+	return m == to
 }
 
 // Holdings are what the registry asks about the stored values.

@@ -10,6 +10,7 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"hash/crc32"
 	"time"
 
@@ -24,6 +25,8 @@ type Engine interface {
 	// Tenant returns another tenant's engine, on the same connections or file, and
 	// creates its data if there is none. Closing either closes both.
 	Tenant(ctx context.Context, name string) (Engine, error)
+	// Tenants returns the names of all, in order.
+	Tenants(ctx context.Context) ([]string, error)
 
 	// Commit runs transactions in order, each all or nothing, and appends all
 	// their changes to the log as one entry. It first expires the values that
@@ -44,14 +47,33 @@ type Engine interface {
 	// up to wait, at most a second, for an entry, and is bounded only by the log's size.
 	AwaitChanges(ctx context.Context, partition int, after int64, wait time.Duration) ([]LogEntry, error)
 
-	// Sweep frees once-only keys whose windows have passed, and returns up to
-	// limit topics whose values have expired; a Commit that touches them removes
-	// them. more says that either kind of work may remain.
-	Sweep(ctx context.Context, partition, limit int) (expired []topicpath.Topic, more bool, err error)
+	// Sweep frees once-only keys whose windows have passed, and finds up to limit
+	// values that have expired; a Commit that touches them removes them.
+	Sweep(ctx context.Context, partition, limit int) (Swept, error)
 	// Usage returns how many stored values have each tag.
 	Usage(ctx context.Context, partition int) (map[string]int64, error)
 
+	// Inspect returns what is kept of the topics above after, at one instant, whether
+	// or not it is sound or has expired. It ends with the limit, or with the one that
+	// brings their size to maxBytes. Only at the end does it return none.
+	Inspect(ctx context.Context, partition int, after string, limit, maxBytes int) ([]Inspected, error)
+	// Census counts a partition at one instant.
+	Census(ctx context.Context, partition int) (Census, error)
+	// Probe checks that a partition would take a write now, and changes nothing.
+	Probe(ctx context.Context, partition int) error
+
 	Close() error
+}
+
+// ErrGone is matched by the errors of an engine whose data has vanished.
+var ErrGone = errors.New("the store is no longer there")
+
+// Swept is what a Sweep found, and how the partition stood.
+type Swept struct {
+	Expired  []topicpath.Topic
+	More     bool // work of either kind may remain
+	Head     int64
+	Registry Mark
 }
 
 // PartitionOf returns the partition that holds a root entity's topics.

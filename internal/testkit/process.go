@@ -2,14 +2,11 @@ package testkit
 
 import (
 	"bytes"
-	"net"
+	"os"
 	"os/exec"
-	"strings"
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 )
 
 // Eventually waits for something that another process or goroutine brings about.
@@ -47,6 +44,9 @@ func (p *Process) Kill() {
 	<-p.exited
 }
 
+// Signal sends one, such as SIGSTOP.
+func (p *Process) Signal(t testing.TB, signal os.Signal) { Check(t, p.Cmd.Process.Signal(signal)) }
+
 // Exited reports whether the process has ended.
 func (p *Process) Exited() bool {
 	select {
@@ -55,49 +55,6 @@ func (p *Process) Exited() bool {
 	default:
 		return false
 	}
-}
-
-// A Redis is a real redis-server with its own port and folder.
-type Redis struct {
-	*Process
-	Addr string
-	args []string
-}
-
-// StartRedis starts one. Without config it writes nothing to disk.
-func StartRedis(t testing.TB, config ...string) *Redis {
-	t.Helper()
-	r := &Redis{Addr: FreeAddr(t)}
-	host, port, _ := net.SplitHostPort(r.Addr)
-	r.args = append([]string{"--bind", host, "--port", port, "--dir", t.TempDir(), "--save", "", "--logfile", ""}, config...)
-	r.Restart(t)
-	return r
-}
-
-// URL returns the server's redis:// URL.
-func (r *Redis) URL() string { return "redis://" + r.Addr }
-
-// Client returns a connection of the test's own.
-func (r *Redis) Client(t testing.TB) *redis.Client {
-	client := redis.NewClient(&redis.Options{Addr: r.Addr})
-	t.Cleanup(func() { Check(t, client.Close()) })
-	return client
-}
-
-// Restart starts the server after Kill. It goes by the server's own log, so it
-// cannot mistake another that took the port for it.
-func (r *Redis) Restart(t testing.TB) {
-	t.Helper()
-	cmd := exec.Command(Program(t, "redis-server"), r.args...)
-	var log Buffer
-	cmd.Stdout, cmd.Stderr = &log, &log
-	r.Process = Start(t, cmd)
-	Eventually(t, "redis-server is ready", func() bool {
-		if r.Exited() {
-			t.Fatalf("redis-server ended:\n%s", log.String())
-		}
-		return strings.Contains(log.String(), "Ready to accept connections")
-	})
 }
 
 // A Buffer collects output while a test reads it.

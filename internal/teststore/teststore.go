@@ -3,7 +3,9 @@
 package teststore
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"io/fs"
 	"iter"
 	"log/slog"
@@ -72,6 +74,7 @@ var quiet = slog.New(slog.DiscardHandler)
 type Engine struct {
 	t        *testing.T
 	location string
+	redis    redisstore.Options
 	Shared   bool // several stores can have it open
 }
 
@@ -89,11 +92,41 @@ func Redis(t *testing.T) *Engine { return At(t, testkit.StartRedis(t).URL()) }
 // At returns a Redis that the test has started.
 func At(t *testing.T, url string) *Engine { return &Engine{t: t, location: url, Shared: true} }
 
+// With returns the same Redis, with other options than the store's own.
+func (e *Engine) With(opts redisstore.Options) *Engine {
+	return &Engine{t: e.t, location: e.location, redis: opts, Shared: true}
+}
+
+// EachTopology runs tests on a Cluster and on a Sentinel group, by TLS and as an
+// ACL user. Each call of newEngine gives empty storage.
+func EachTopology(t *testing.T, test func(t *testing.T, newEngine func(*testing.T) *Engine)) {
+	for name, start := range map[string]func(testing.TB, *testkit.Certificate, ...string) *testkit.Topology{
+		"cluster": testkit.StartCluster, "sentinel": testkit.StartSentinels,
+	} {
+		t.Run(name, func(t *testing.T) {
+			cert := testkit.Certify(t, t.TempDir())
+			url := start(t, cert).URL
+			test(t, func(t *testing.T) *Engine {
+				return At(t, url).With(redisstore.Options{Prefix: "statestored" + rand.Text(), TLS: cert.Config, Replicas: 1})
+			})
+		})
+	}
+}
+
+// WantSound fails the test unless every tenant passes Verify.
+func WantSound(t *testing.T, store *statestore.Store) {
+	t.Helper()
+	if report, err := store.Verify(t.Context(), statestore.VerifyOptions{AllTenants: true}); err != nil || report.FaultCount > 0 {
+		t.Errorf("verifying: %+v, %v", report, err)
+	}
+}
+
 // Open opens a store until the test ends.
 func (e *Engine) Open(opts statestore.Options) (store *statestore.Store) {
-	opts.Logger = quiet
-	if e.Shared {
-		store = testkit.Must(redisstore.Open(e.t.Context(), e.location, redisstore.Options{Options: opts}))
+	if opts.Logger = cmp.Or(opts.Logger, quiet); e.Shared {
+		redis := e.redis
+		redis.Options = opts
+		store = testkit.Must(redisstore.Open(e.t.Context(), e.location, redis))
 	} else {
 		store = testkit.Must(boltstore.Open(e.t.Context(), e.location, boltstore.Options{Options: opts}))
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"time"
 
@@ -36,10 +37,13 @@ func openFile(path string, opts statestore.Options) (*engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := os.Stat(path); err != nil && opts.MustExist {
+		return nil, storage.ErrNoStore
+	}
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, errors.New("another process has it open; stop that one, or use Redis to share a store")
+		return nil, storage.ErrLocked
 	case errors.Is(err, bolterrors.ErrInvalid):
 		return nil, errNotAStore
 	case err != nil:

@@ -15,19 +15,24 @@ type commit struct {
 	*partition
 	revision int64
 	entry    []byte
+	restored bool
 }
 
 func (e *engine) Commit(_ context.Context, i int, txns []storage.Txn) ([][]storage.Result, error) {
 	results := make([][]storage.Result, len(txns))
 	err := e.update(func(tx *bbolt.Tx) (bool, error) {
 		p := e.partition(tx, i)
-		head := intOf(p.root.Get(headKey))
+		head := p.head()
 		// Following the clock keeps revisions rising even in a file restored from a backup.
 		c := commit{partition: p, revision: max(head, time.Now().UnixMicro()-1), entry: intKey(head)}
 		for i, txn := range txns {
 			results[i] = c.run(txn)
 		}
-		changed := len(c.entry) > intSize
+		changed := len(c.entry) > intSize || c.restored
+		if c.restored { // The entry follows one that never was.
+			copy(c.entry, intKey(head+1))
+			c.revision += 2
+		}
 		if changed {
 			p.appendLog(c.revision, c.entry, e.limits)
 		}
@@ -52,6 +57,9 @@ func (c *commit) run(txn storage.Txn) []storage.Result {
 		switch op := &txn[i]; {
 		case op.Action == storage.Put:
 			c.store(op, stored[i])
+		case op.Action == storage.Restore:
+			c.restore(op, stored[i])
+			continue
 		case op.Action == storage.Check:
 			continue
 		case stored[i].Revision != 0:
@@ -90,7 +98,8 @@ func (c *commit) check(op *storage.Op, stored storage.Record) storage.Result {
 	}
 	switch {
 	case r.Verdict != storage.Passed:
-	case !op.IfRevision.Holds(stored.Revision):
+	case !op.IfRevision.Holds(stored.Revision),
+		op.Backup != nil && (op.Backup.Revision <= stored.Revision || op.Backup.ExpiresAt != 0 && op.Backup.ExpiresAt <= c.now):
 		r.Verdict = storage.RevisionMismatch
 	case r.Existed && op.Label != "" && op.Label != stored.Label && (op.SameLabel || storage.Family(op.Label) != storage.Family(stored.Label)):
 		r.Verdict, r.Label = storage.LabelMismatch, stored.Label
@@ -110,7 +119,8 @@ func (c *commit) store(op *storage.Op, old storage.Record) {
 	}
 	data := record.Append(nil)
 	c.put(values, []byte(op.Topic.String()), data)
-	c.account(op.Topic, old, record, data)
+	c.account(op.Topic, old, record)
+	c.log(op.Topic, data)
 	if op.Once != nil {
 		c.addOnce(op)
 	}
@@ -119,16 +129,25 @@ func (c *commit) store(op *storage.Op, old storage.Record) {
 	}
 }
 
+func (c *commit) restore(op *storage.Op, old storage.Record) {
+	record := storage.Record{Revision: op.Backup.Revision, ExpiresAt: op.Backup.ExpiresAt, Label: op.Label, Tag: op.Tag, Body: op.Body}
+	c.revision, c.restored = max(c.revision, record.Revision), true
+	c.put(values, []byte(op.Topic.String()), record.Append(nil))
+	c.account(op.Topic, old, record)
+	c.setCounters(op.Topic, op.Backup.Counters)
+}
+
 func (c *commit) remove(topic topicpath.Topic, old storage.Record, why storage.Removal) {
 	c.revision++
 	c.delete(values, []byte(topic.String()))
 	c.delete(counters, []byte(topic.String()))
-	c.account(topic, old, storage.Record{}, storage.Change{Record: storage.Record{Revision: c.revision}, Removal: why}.Append(nil))
+	c.account(topic, old, storage.Record{})
+	c.log(topic, storage.Change{Record: storage.Record{Revision: c.revision}, Removal: why}.Append(nil))
 }
 
-// account brings the shape index, the expiry set, the usage and the log in step
+// account brings the shape index, the expiry set and the usage in step
 // with a change from one record to another.
-func (c *commit) account(topic topicpath.Topic, from, to storage.Record, change []byte) {
+func (c *commit) account(topic topicpath.Topic, from, to storage.Record) {
 	if from.Revision == 0 {
 		c.put(shapes, []byte(storage.ShapeKey(topic)), nil)
 	} else if to.Revision == 0 {
@@ -144,6 +163,9 @@ func (c *commit) account(topic topicpath.Topic, from, to storage.Record, change 
 		c.count(from.Tag, -1)
 		c.count(to.Tag, +1)
 	}
+}
+
+func (c *commit) log(topic topicpath.Topic, change []byte) {
 	c.entry = appendChunk(appendChunk(c.entry, []byte(topic.String())), change)
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/storage"
-	"github.com/statestored/statestored/topicpath"
 )
 
 type engine struct {
@@ -66,26 +65,37 @@ func (e *engine) update(write func(*bbolt.Tx) (changed bool, err error)) error {
 	return nil
 }
 
-func (e *engine) Usage(_ context.Context, i int) (map[string]int64, error) {
-	counts := map[string]int64{}
-	return counts, e.view(i, func(p *partition) error {
-		return p.bucket(usage).ForEach(func(tag, count []byte) error {
-			counts[string(tag)] = intOf(count)
-			return nil
-		})
-	})
+func (e *engine) Probe(ctx context.Context, i int) error {
+	_, err := e.Head(ctx, i)
+	return err
 }
 
-func (e *engine) Sweep(_ context.Context, i, limit int) (expired []topicpath.Topic, more bool, err error) {
+func (e *engine) Usage(_ context.Context, i int) (counts map[string]int64, err error) {
+	err = e.view(i, func(p *partition) error {
+		counts = p.usage()
+		return nil
+	})
+	return counts, err
+}
+
+func (p *partition) usage() map[string]int64 {
+	counts, c := map[string]int64{}, p.bucket(usage).Cursor()
+	for tag, count := c.First(); tag != nil; tag, count = c.Next() {
+		counts[string(tag)] = intOf(count)
+	}
+	return counts
+}
+
+func (e *engine) Sweep(_ context.Context, i, limit int) (swept storage.Swept, err error) {
 	var passed []string
 	err = e.view(i, func(p *partition) error {
-		passed = p.due(onceExpiry, limit)
+		passed, swept = p.due(onceExpiry, limit), storage.Swept{Head: p.head(), Registry: p.mark()}
 		for _, key := range p.due(expiry, limit) {
 			topic, err := storage.ParseTopic(key[intSize:])
 			if err != nil {
 				return err
 			}
-			expired = append(expired, topic)
+			swept.Expired = append(swept.Expired, topic)
 		}
 		return nil
 	})
@@ -99,5 +109,6 @@ func (e *engine) Sweep(_ context.Context, i, limit int) (expired []topicpath.Top
 			return true, p.err
 		})
 	}
-	return expired, len(expired) == limit || len(passed) == limit, err
+	swept.More = len(swept.Expired) == limit || len(passed) == limit
+	return swept, err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/topicpath"
 )
 
 // A onceEntry is one of a topic's once keys, which are kept oldest first: key,
@@ -56,12 +57,32 @@ func (c *commit) addOnce(op *storage.Op) {
 	c.put(once, []byte(topic), slices.Concat(entries...))
 }
 
-// otherCounters splits a topic's counters, least recently raised first, into
-// the operation's own and the others. Each is a chunk of its value and its key.
-func (c *commit) otherCounters(op *storage.Op) (others [][]byte, highWater int64) {
-	for counter, rest, ok := cutChunk(c.get(counters, op.Topic.String())); ok; counter, rest, ok = cutChunk(rest) {
-		if string(counter[intSize:]) == op.Counter.Key {
-			highWater = intOf(counter)
+// counters returns a topic's, least recently raised first. Each is kept as a chunk
+// of its value and its key.
+func (p *partition) counters(topic string) (all []storage.Counter) {
+	for counter, rest, ok := cutChunk(p.get(counters, topic)); ok; counter, rest, ok = cutChunk(rest) {
+		all = append(all, storage.Counter{Key: string(counter[intSize:]), Value: intOf(counter)})
+	}
+	return all
+}
+
+func (c *commit) setCounters(topic topicpath.Topic, all []storage.Counter) {
+	var data []byte
+	for _, counter := range all[max(0, len(all)-storage.MaxCounters):] {
+		data = appendChunk(data, append(intKey(counter.Value), counter.Key...))
+	}
+	if data == nil {
+		c.delete(counters, []byte(topic.String()))
+	} else {
+		c.put(counters, []byte(topic.String()), data)
+	}
+}
+
+// otherCounters splits a topic's counters into the operation's own and the others.
+func (c *commit) otherCounters(op *storage.Op) (others []storage.Counter, highWater int64) {
+	for _, counter := range c.counters(op.Topic.String()) {
+		if counter.Key == op.Counter.Key {
+			highWater = counter.Value
 		} else {
 			others = append(others, counter)
 		}
@@ -70,11 +91,6 @@ func (c *commit) otherCounters(op *storage.Op) (others [][]byte, highWater int64
 }
 
 func (c *commit) raiseCounter(op *storage.Op) {
-	all, _ := c.otherCounters(op)
-	all = append(all, append(intKey(op.Counter.Value), op.Counter.Key...))
-	var data []byte
-	for _, counter := range all[max(0, len(all)-storage.MaxCounters):] {
-		data = appendChunk(data, counter)
-	}
-	c.put(counters, []byte(op.Topic.String()), data)
+	others, _ := c.otherCounters(op)
+	c.setCounters(op.Topic, append(others, *op.Counter))
 }

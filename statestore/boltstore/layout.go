@@ -60,6 +60,8 @@ type partition struct {
 
 func (p *partition) bucket(name string) *bbolt.Bucket { return p.root.Bucket([]byte(name)) }
 
+func (p *partition) head() int64 { return intOf(p.root.Get(headKey)) }
+
 func (p *partition) get(bucket, key string) []byte { return p.bucket(bucket).Get([]byte(key)) }
 
 func (p *partition) note(err error) {

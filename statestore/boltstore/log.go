@@ -61,7 +61,7 @@ func (p *partition) appendLog(id int64, entry []byte, limits storage.LogLimits) 
 
 func (e *engine) Head(_ context.Context, i int) (head int64, err error) {
 	err = e.view(i, func(p *partition) error {
-		head = intOf(p.root.Get(headKey))
+		head = p.head()
 		return nil
 	})
 	return head, err

@@ -42,7 +42,7 @@ func (e *engine) Scan(_ context.Context, i int, scan storage.Scan) (result stora
 }
 
 func (p *partition) scan(scan storage.Scan) (storage.ScanResult, error) {
-	result := storage.ScanResult{Head: intOf(p.root.Get(headKey))}
+	result := storage.ScanResult{Head: p.head()}
 	c := p.bucket(values).Cursor()
 	if scan.Index == storage.ByShape {
 		c = p.bucket(shapes).Cursor()

@@ -33,11 +33,25 @@ func (e *engine) ReadRegistry(_ context.Context, i, from int) (records [][]byte,
 	return records, err
 }
 
-func (e *engine) AppendRegistry(_ context.Context, i int, after storage.Mark, records [][]byte) (ok bool, err error) {
+func (e *engine) AppendRegistry(_ context.Context, i int, after storage.Mark, records [][]byte) (bool, error) {
+	return e.writeRegistry(i, after, after, records)
+}
+
+func (e *engine) ReplaceRegistry(_ context.Context, i int, was storage.Mark, records [][]byte) (bool, error) {
+	return e.writeRegistry(i, was, storage.EmptyLog, records)
+}
+
+func (e *engine) writeRegistry(i int, was, after storage.Mark, records [][]byte) (ok bool, err error) {
 	err = e.update(func(tx *bbolt.Tx) (bool, error) {
 		p := e.partition(tx, i)
-		if ok = p.mark() == after; !ok {
+		if ok = p.mark() == was; !ok {
 			return false, nil
+		}
+		if after != was {
+			p.note(p.root.DeleteBucket([]byte(registry)))
+			if _, err := p.root.CreateBucket([]byte(registry)); err != nil {
+				return false, err
+			}
 		}
 		for _, record := range records {
 			next, err := p.bucket(registry).NextSequence()

@@ -11,8 +11,8 @@ import (
 const logSteps = 15
 
 func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) ([][]storage.Result, error) {
-	args := append(make([]any, 0, 5+4*len(txns)),
-		max(e.limits.Entries/(logSteps+1), 1), max(e.limits.Bytes/(logSteps+1), 1), logSteps, storage.MaxCounters, storage.MaxOnceKeys)
+	args := append(make([]any, 0, 6+4*len(txns)),
+		max(e.limits.Entries/(logSteps+1), 1), max(e.limits.Bytes/(logSteps+1), 1), logSteps, storage.MaxCounters, storage.MaxOnceKeys, e.replicas)
 	var mark storage.Mark
 	for _, txn := range txns {
 		for i := range txn {
@@ -20,12 +20,11 @@ func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) 
 		}
 	}
 	k := e.partitions[partition]
-	cmd, err := commitScript.run(ctx, e.client,
-		[]string{k.state, k.values, k.topics, k.shapes, k.expiry, k.usage, k.log, k.marks, k.counters, k.once, k.onceExpiry}, args)
+	reply, err := e.write(ctx, commitScript,
+		[]string{k.state, k.values, k.topics, k.shapes, k.expiry, k.usage, k.log, k.marks, k.counters, k.once, k.onceExpiry}, args...)
 	if err != nil {
 		return nil, err
 	}
-	reply := list(cmd.Val())
 	flat := make([]storage.Result, len(reply)/3)
 	for i := range flat {
 		code, detail := integer(reply[3*i]), text(reply[3*i+2])
@@ -40,7 +39,7 @@ func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) 
 			r.HighWater, err = parseInt(detail)
 		}
 		if err != nil {
-			return nil, writeError(err)
+			return nil, unknownOutcome(err)
 		}
 	}
 	results := make([][]storage.Result, len(txns))
@@ -72,6 +71,9 @@ func appendOp(args []any, op *storage.Op, mark storage.Mark, continued bool) []a
 	}
 	if op.Counter != nil {
 		flags, args = append(flags, 'n'), append(args, op.Counter.Key, op.Counter.Text())
+	}
+	if op.Backup != nil {
+		flags, args = append(flags, 'k'), append(args, op.Backup.Revision, op.Backup.ExpiresAt, storage.CountersText(op.Backup.Counters))
 	}
 	if continued {
 		flags = append(flags, '+')

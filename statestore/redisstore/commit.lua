@@ -4,15 +4,16 @@
 -- KEYS    state, values, topics, shapes, expiry, usage, log, marks, counters,
 --         once, once-expiry
 -- ARGV    log step in entries, log step in bytes, log steps kept, most counters,
---         most once keys; then for each operation
+--         most once keys, replicas to wait for; then for each operation
 --           flags, topic, shape key, record from its label on
---         and for each flag after the action (p, d or c), in this order
+--         and for each flag after the action (p, d, c or b), in this order
 --           m  the registry's mark, or "" for any; it holds until the next m
 --           t  TTL in ms
 --           o  once key, digests and note, window in ms
 --           r  revision; -1 for absent, -2 for present
 --           l  (nothing) a stored value must have the same label
 --           n  counter key, counter in 19 digits
+--           k  a backup's revision, expiry and counters
 --           +  (nothing) the next operation is in the same transaction
 -- Result  for each operation: verdict * 2 + existed, revision, and the stored
 --         label, the first write's note or the counter's high water
@@ -21,16 +22,14 @@ local PASSED, DUPLICATE, KEY_REUSED, REVISION_MISMATCH, LABEL_MISMATCH, STALE_CO
 local call, find, format, match, sub = redis.call, string.find, string.format, string.match, string.sub
 
 local state = call('HMGET', STATE, 'head', 'step-entries', 'step-bytes', 'registry')
-if not state[1] then
-  return redis.error_reply('GONE the store is no longer in Redis')
-end
+if not state[1] then return redis.error_reply('GONE from Redis') end
 local time = call('TIME')
 local micros = time[1] * 1000000 + time[2]
 local now = math.floor(micros / 1000)
 -- Following the clock keeps revisions rising even if a failover loses the head.
 local revision = math.max(tonumber(state[1]), micros - 1)
 
-local ops, topics, at, otherRegistry = {}, {}, 6, false
+local ops, topics, at, otherRegistry = {}, {}, 7, false
 local function arg()
   at = at + 1
   return ARGV[at - 1]
@@ -49,6 +48,7 @@ while ARGV[at] do
     if find(flags, 'o', 2, true) then op.once = arg(); op.window = tonumber(arg()) end
     if find(flags, 'r', 2, true) then op.revision = tonumber(arg()) end
     if find(flags, 'n', 2, true) then op.counterKey = arg(); op.counter = arg() end
+    if find(flags, 'k', 2, true) then op.backup = tonumber(arg()); op.expires = tonumber(arg()); op.counters = arg() end
     op.sameLabel, op.continued = find(flags, 'l', 2, true), find(flags, '+', 2, true)
   end
   op.otherRegistry, op.label, op.tag = otherRegistry, match(op.tail, '^([^ ]+) ([^ ]+) ')
@@ -143,6 +143,7 @@ local function check(op, slot)
   if want and not (want == slot.revision or want == -1 and slot.revision == 0 or want == -2 and slot.revision > 0) then
     return REVISION_MISMATCH
   end
+  if op.backup and (op.backup <= slot.revision or op.expires > 0 and op.expires <= now) then return REVISION_MISMATCH end
   if op.label and slot.label and op.label ~= slot.label and (op.sameLabel or family(op.label) ~= family(slot.label)) then
     return LABEL_MISMATCH, nil, slot.label
   end
@@ -168,6 +169,14 @@ local function put(op, slot)
   end
 end
 
+local restored = false
+local function restore(op, slot)
+  revision, restored = math.max(revision, op.backup), true
+  slot.revision, slot.expires, slot.label, slot.tag = op.backup, op.expires, op.label, op.tag
+  slot.record = format('%d %d ', op.backup, op.expires) .. op.tail
+  slot.counters, slot.countersChanged = op.counters, true
+end
+
 local results, first, passed = {}, 1, true
 for i, op in ipairs(ops) do
   local slot = slots[op.topic]
@@ -185,12 +194,20 @@ for i, op in ipairs(ops) do
       elseif op.action == 'd' then
         if slot.revision > 0 then remove(slot, 'd') end
         results[3 * k - 1] = #entry > 2 and revision or tonumber(state[1])
+      elseif op.action == 'b' then
+        restore(op, slot)
       end
     end
     first, passed = i + 1, true
   end
 end
-if #entry == 2 then return results end
+if restored then -- The entry follows one that never was.
+  entry[2], revision = format('%d', state[1] + 1), revision + 2
+elseif #entry == 2 then
+  -- A retry's answer vouches for an earlier write, and WAIT covers that only after a new one.
+  if ARGV[6] ~= '0' then call('HSET', STATE, 'head', state[1]) end
+  return results
+end
 
 -- Writes are gathered so that each key takes one command.
 local order, pending, usage = {}, {}, {}

@@ -3,21 +3,22 @@ package redisstore
 import (
 	"context"
 	"errors"
-	"fmt"
+	"log/slog"
+	"slices"
 	"strconv"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/topicpath"
 )
 
 type engine struct {
-	client     *redis.Client
-	tailer     *redis.Client // for blocking reads, so that they hold up no others
+	commands   *router
+	tails      *router // for blocking reads, so that they hold up no others
 	prefix     string
 	partitions []keys
 	limits     storage.LogLimits
+	replicas   int
+	log        *slog.Logger
 }
 
 // keys are one partition's. They share a hash tag, so one script may use them all.
@@ -35,52 +36,84 @@ func newKeys(base string) keys {
 
 func (e *engine) Partitions() int { return len(e.partitions) }
 
-func (e *engine) Close() error { return errors.Join(e.client.Close(), e.tailer.Close()) }
+func (e *engine) Close() error { return errors.Join(e.commands.close(), e.tails.close()) }
 
-// Tenant starts each partition's chain, unless that is done.
-func (e *engine) Tenant(ctx context.Context, name string) (storage.Engine, error) {
-	tenant := *e
-	tenant.partitions = make([]keys, len(e.partitions))
-	now, err := e.client.Time(ctx).Result()
-	for i := 0; i < len(e.partitions) && err == nil; i++ {
-		k := newKeys(fmt.Sprintf("%s:{%s:%d}:", e.prefix, name, i))
-		tenant.partitions[i] = k
-		if err = e.client.HGet(ctx, k.state, "head").Err(); errors.Is(err, redis.Nil) {
-			err = e.client.HSetNX(ctx, k.state, "head", now.UnixMicro()).Err()
-		}
-	}
-	return &tenant, readError(err)
-}
-
-func (e *engine) Usage(ctx context.Context, partition int) (map[string]int64, error) {
-	texts, err := e.client.HGetAll(ctx, e.partitions[partition].usage).Result()
+// ask runs one command that is safe to repeat.
+func (e *engine) ask(ctx context.Context, name, key string, args ...any) (any, error) {
+	replies, err := e.commands.read(ctx, key, append(command{name, key}, args...))
 	if err != nil {
 		return nil, readError(err)
 	}
-	usage := make(map[string]int64, len(texts))
-	for tag, text := range texts {
-		if usage[tag], err = parseInt(text); err != nil {
+	return replies[0], nil
+}
+
+func (e *engine) state(ctx context.Context, partition int) (head int64, _ storage.Mark, err error) {
+	reply, err := e.ask(ctx, "hmget", e.partitions[partition].state, "head", "registry")
+	if err != nil {
+		return 0, "", err
+	}
+	fields := list(reply)
+	if fields[0] == nil {
+		return 0, "", errGone
+	}
+	head, err = parseInt(text(fields[0]))
+	return head, markOf(fields[1]), err
+}
+
+func (e *engine) Head(ctx context.Context, partition int) (int64, error) {
+	head, _, err := e.state(ctx, partition)
+	return head, err
+}
+
+// Probe sets a key only if it exists, which it never does. A Redis that is full,
+// read-only or unable to save refuses even that.
+func (e *engine) Probe(ctx context.Context, partition int) error {
+	state := e.partitions[partition].state
+	replies, err := e.commands.read(ctx, state, e.withWait(command{"exists", state}, command{"set", state + "-probe", "", "xx"})...)
+	switch {
+	case err != nil:
+		return readError(err)
+	case integer(replies[0]) == 0:
+		return errGone
+	}
+	return readError(e.checkReplicas(replies))
+}
+
+func (e *engine) Usage(ctx context.Context, partition int) (map[string]int64, error) {
+	census, err := e.Census(ctx, partition)
+	return census.Usage, err
+}
+
+func parseUsage(reply any) (usage map[string]int64, err error) {
+	usage = map[string]int64{}
+	for pair := range slices.Chunk(list(reply), 2) {
+		if usage[text(pair[0])], err = parseInt(text(pair[1])); err != nil {
 			return nil, err
 		}
 	}
 	return usage, nil
 }
 
-func (e *engine) Sweep(ctx context.Context, partition, limit int) ([]topicpath.Topic, bool, error) {
-	k := e.partitions[partition]
-	cmd, err := sweepScript.run(ctx, e.client, []string{k.expiry, k.once, k.onceExpiry}, []any{limit})
+func (e *engine) Sweep(ctx context.Context, partition, limit int) (swept storage.Swept, err error) {
+	k := &e.partitions[partition]
+	reply, err := e.query(ctx, sweepScript, []string{k.state, k.expiry, k.once, k.onceExpiry}, limit)
 	if err != nil {
-		return nil, false, err
+		return swept, err
 	}
-	reply := list(cmd.Val())
-	freed, due := integer(reply[0]), list(reply[1])
-	expired := make([]topicpath.Topic, len(due))
-	for i, topic := range due {
-		if expired[i], err = storage.ParseTopic(text(topic)); err != nil {
-			return nil, false, err
-		}
+	freed, due := integer(reply[2]), list(reply[3])
+	swept = storage.Swept{Expired: make([]topicpath.Topic, len(due)), More: len(due) == limit || freed == int64(limit), Registry: markOf(reply[1])}
+	swept.Head, err = parseInt(text(reply[0]))
+	for i := 0; i < len(due) && err == nil; i++ {
+		swept.Expired[i], err = storage.ParseTopic(text(due[i]))
 	}
-	return expired, len(expired) == limit || freed == int64(limit), nil
+	return swept, err
+}
+
+// clock reads a reply to TIME, in microseconds.
+func clock(reply any) int64 {
+	seconds, _ := strconv.ParseInt(text(list(reply)[0]), 10, 64)
+	micros, _ := strconv.ParseInt(text(list(reply)[1]), 10, 64)
+	return seconds*1e6 + micros
 }
 
 // A reply is dynamic, but Redis and the scripts fix its layout. These three

@@ -2,37 +2,35 @@ package redisstore
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/topicpath"
 )
 
 func (e *engine) Get(ctx context.Context, partition int, topics []topicpath.Topic) ([]storage.Record, error) {
-	fields := make([]string, len(topics))
-	for i, topic := range topics {
-		fields[i] = topic.String()
+	key := e.partitions[partition].values
+	get := append(make(command, 0, 2+len(topics)), "hmget", key)
+	for _, topic := range topics {
+		get = append(get, topic.String())
 	}
 	// The clock is read first. Read later, it could condemn a value that was
 	// renewed in between, and so was never absent.
-	pipe := e.client.Pipeline()
-	now, values := pipe.Time(ctx), pipe.HMGet(ctx, e.partitions[partition].values, fields...)
-	if _, err := pipe.Exec(ctx); err != nil {
+	replies, err := e.commands.read(ctx, key, command{"time"}, get)
+	if err != nil {
 		return nil, readError(err)
 	}
-	if slices.Contains(values.Val(), nil) { // which must not be the whole store that is missing
+	now, values := clock(replies[0])/1000, list(replies[1])
+	if slices.Contains(values, nil) { // which must not be the whole store that is missing
 		if _, err := e.Head(ctx, partition); err != nil {
 			return nil, err
 		}
 	}
 	records := make([]storage.Record, len(topics))
-	for i, value := range values.Val() {
+	for i, value := range values {
 		if value == nil {
 			continue
 		}
@@ -40,7 +38,7 @@ func (e *engine) Get(ctx context.Context, partition int, topics []topicpath.Topi
 		if err != nil {
 			return nil, err
 		}
-		if record.LiveAt(now.Val().UnixMilli()) {
+		if record.LiveAt(now) {
 			records[i] = record
 		}
 	}
@@ -66,11 +64,10 @@ func (e *engine) Scan(ctx context.Context, partition int, scan storage.Scan) (re
 	for _, tag := range scan.Tags {
 		args = append(args, tag)
 	}
-	cmd, err := scanScript.run(ctx, e.client, []string{k.state, k.values, index, k.expiry}, args)
+	reply, err := e.query(ctx, scanScript, []string{k.state, k.values, index, k.expiry}, args...)
 	if err != nil {
 		return result, err
 	}
-	reply := list(cmd.Val())
 	result.Resume = text(reply[1])
 	result.Head, err = parseInt(text(reply[0]))
 	for i := 2; i < len(reply) && err == nil; i += 2 {
@@ -95,38 +92,22 @@ func luaPattern(p topicpath.Pattern) string {
 	return "^" + toLua.Replace(p.String()) + "$"
 }
 
-var errGone = errors.New("the store is no longer in Redis")
-
-func (e *engine) Head(ctx context.Context, partition int) (int64, error) {
-	head, err := e.client.HGet(ctx, e.partitions[partition].state, "head").Result()
-	if errors.Is(err, redis.Nil) {
-		err = errGone
-	}
-	if err != nil {
-		return 0, readError(err)
-	}
-	return parseInt(head)
-}
-
 func (e *engine) Changes(ctx context.Context, partition int, after int64, maxBytes int) ([]storage.LogEntry, error) {
-	cmd, err := changesScript.run(ctx, e.client, []string{e.partitions[partition].log}, []any{after, storage.MaxChanges, maxBytes})
+	reply, err := e.query(ctx, changesScript, []string{e.partitions[partition].log}, after, storage.MaxChanges, maxBytes)
 	if err != nil {
 		return nil, err
 	}
-	return parseEntries(list(cmd.Val()))
+	return parseEntries(reply)
 }
 
 func (e *engine) AwaitChanges(ctx context.Context, partition int, after int64, wait time.Duration) ([]storage.LogEntry, error) {
-	// XRead would put an entry's fields in a map, and lose their order.
-	reply, err := e.tailer.Do(ctx, "xread", "count", storage.MaxChanges, "block", max(wait.Milliseconds(), 1),
-		"streams", e.partitions[partition].log, strconv.FormatInt(after, 10)+"-0").Slice()
-	if errors.Is(err, redis.Nil) {
-		return nil, nil
-	}
-	if err != nil {
+	key := e.partitions[partition].log
+	replies, err := e.tails.read(ctx, key,
+		command{"xread", "count", storage.MaxChanges, "block", max(wait.Milliseconds(), 1), "streams", key, strconv.FormatInt(after, 10) + "-0"})
+	if err != nil || replies[0] == nil {
 		return nil, readError(err)
 	}
-	return parseEntries(list(list(reply[0])[1]))
+	return parseEntries(list(list(list(replies[0])[0])[1]))
 }
 
 func parseEntries(messages []any) (entries []storage.LogEntry, err error) {

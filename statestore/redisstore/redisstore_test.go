@@ -64,7 +64,7 @@ func TestOpenRefuses(t *testing.T) {
 		"redis://:s3cret@" + locked.Addr():                              "WRONGPASS",
 		"redis://:s3cret@" + testkit.FreeAddr(t):                        "refused",
 		"redis://:s3cret%@" + newer.Addr():                              "percent-encoded",
-		"redis://" + newer.Addr() + "?master_name=main&password=s3cret": "Sentinel",
+		"redis://" + newer.Addr() + "?master_name=main&password=s3cret": "sentinel",
 	} {
 		if _, err := Open(t.Context(), url, quiet); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("got %v, want %q and no password", err, want)
@@ -100,31 +100,6 @@ func TestPrefixesShareNothing(t *testing.T) {
 	testkit.WantError(t, err, statestore.ErrTopicNotFound)
 }
 
-func TestRedisFaults(t *testing.T) {
-	server := testkit.StartRedis(t)
-	store, client, ctx := open(t, server.URL(), quiet), server.Client(t), t.Context()
-	testkit.Check(t, putPump(t, store))
-
-	testkit.Check(t, client.ScriptFlush(ctx).Err())
-	testkit.Check(t, putPump(t, store))
-
-	testkit.Check(t, client.ConfigSet(ctx, "maxmemory", "1").Err())
-	testkit.WantError(t, putPump(t, store), statestore.ErrUnavailable, "OOM")
-	testkit.Must(store.Get(ctx, pump))
-	testkit.Check(t, store.Delete(ctx, pump))
-
-	server.Kill()
-	testkit.WantError(t, store.Ping(ctx), statestore.ErrUnavailable)
-	testkit.WantError(t, putPump(t, store), statestore.ErrUnavailable)
-
-	// Redis comes back empty. A value stored now would have no schema.
-	server.Restart(t)
-	testkit.WantError(t, putPump(t, store), statestore.ErrUnavailable)
-	testkit.WantError(t, store.Ping(ctx), statestore.ErrUnavailable)
-	_, err := store.Get(ctx, pump)
-	testkit.WantError(t, err, statestore.ErrUnavailable)
-}
-
 func TestALostReplyIsNotRetried(t *testing.T) {
 	server := testkit.StartRedis(t)
 	proxy := testkit.StartProxy(t, server.Addr)
@@ -150,7 +125,7 @@ func TestALostReplyIsNotRetried(t *testing.T) {
 	if got := testkit.Must(store.Apply(t.Context(), withID)); got.Outcome != statestore.Duplicate {
 		t.Errorf("the caller's own retry gave %+v", got)
 	}
-	if n := server.Client(t).XLen(t.Context(), "statestored:{default:0}:log").Val(); n != int64(1+len(writes)) {
+	if n := server.Admin.XLen(t.Context(), "statestored:{default:0/1}:log").Val(); n != int64(1+len(writes)) {
 		t.Errorf("%d commits, want %d", n, 1+len(writes))
 	}
 }

@@ -7,31 +7,34 @@ import (
 	"github.com/statestored/statestored/internal/storage"
 )
 
+func markOf(reply any) storage.Mark { return cmp.Or(storage.Mark(text(reply)), storage.EmptyLog) }
+
 func (e *engine) RegistryMark(ctx context.Context, partition int) (storage.Mark, error) {
-	state, err := e.client.HMGet(ctx, e.partitions[partition].state, "head", "registry").Result()
-	if err == nil && state[0] == nil {
-		err = errGone
-	}
-	if err != nil {
-		return "", readError(err)
-	}
-	return cmp.Or(storage.Mark(text(state[1])), storage.EmptyLog), nil
+	_, mark, err := e.state(ctx, partition)
+	return mark, err
 }
 
-func (e *engine) ReadRegistry(ctx context.Context, partition, from int) ([][]byte, error) {
-	texts, err := e.client.LRange(ctx, e.partitions[partition].registry, int64(from), -1).Result()
-	records := make([][]byte, len(texts))
-	for i, text := range texts {
-		records[i] = []byte(text)
+func (e *engine) ReadRegistry(ctx context.Context, partition, from int) (records [][]byte, err error) {
+	reply, err := e.ask(ctx, "lrange", e.partitions[partition].registry, from, -1)
+	for _, record := range list(reply) {
+		records = append(records, []byte(text(record)))
 	}
-	return records, readError(err)
+	return records, err
 }
 
 func (e *engine) AppendRegistry(ctx context.Context, partition int, after storage.Mark, records [][]byte) (bool, error) {
-	k, args := e.partitions[partition], []any{string(after), string(after.Next(records...))}
+	return e.writeRegistry(ctx, partition, records, string(after), string(after.Next(records...)), "append")
+}
+
+func (e *engine) ReplaceRegistry(ctx context.Context, partition int, was storage.Mark, records [][]byte) (bool, error) {
+	return e.writeRegistry(ctx, partition, records, string(was), string(storage.EmptyLog.Next(records...)), "replace")
+}
+
+func (e *engine) writeRegistry(ctx context.Context, partition int, records [][]byte, args ...any) (bool, error) {
 	for _, record := range records {
 		args = append(args, record)
 	}
-	cmd, err := appendScript.run(ctx, e.client, []string{k.state, k.registry}, args)
-	return cmd.Val() == int64(1), err
+	k := &e.partitions[partition]
+	reply, err := e.write(ctx, registryScript, []string{k.state, k.registry}, args...)
+	return err == nil && integer(reply[0]) == 1, err
 }

@@ -12,9 +12,7 @@ local from, upto, prefixLength, pattern, group = ARGV[1], ARGV[2], tonumber(ARGV
 local room, budget, maxBytes = tonumber(ARGV[6]), tonumber(ARGV[7]), tonumber(ARGV[8])
 
 local head = call('HGET', STATE, 'head')
-if not head then
-  return redis.error_reply('GONE the store is no longer in Redis')
-end
+if not head then return redis.error_reply('GONE from Redis') end
 local time = call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local anyExpired = #call('ZRANGEBYSCORE', EXPIRY, '-inf', string.format('%d', now), 'LIMIT', 0, 1) > 0

@@ -2,88 +2,85 @@ package redisstore
 
 import (
 	"context"
-	_ "embed"
-	"errors"
-	"net"
-	"slices"
+	"embed"
+	"fmt"
+	"time"
 
 	"github.com/redis/go-redis/v9"
-
-	"github.com/statestored/statestored/internal/errcode"
 )
+
+//go:embed *.lua
+var sources embed.FS
 
 var (
-	//go:embed commit.lua
-	commitSource string
-	//go:embed scan.lua
-	scanSource string
-	//go:embed sweep.lua
-	sweepSource string
-	//go:embed changes.lua
-	changesSource string
-	//go:embed append.lua
-	appendSource string
-
-	commitScript  = newScript(commitSource, writeError)
-	scanScript    = newScript(scanSource, readError)
-	sweepScript   = newScript(sweepSource, readError)
-	changesScript = newScript(changesSource, readError)
-	appendScript  = newScript(appendSource, writeError)
+	commitScript, registryScript, sweepScript = load("commit"), load("registry"), load("sweep")
+	scanScript, changesScript                 = load("scan"), load("changes")
+	inspectScript, censusScript               = load("inspect"), load("census")
 )
 
-type script struct {
-	source, sha string
-	classify    func(error) error
+// replicaWait is how long a write waits for its replicas.
+const replicaWait = time.Second
+
+type script struct{ source, sha string }
+
+func load(name string) *script {
+	source, err := sources.ReadFile(name + ".lua")
+	if err != nil {
+		panic(err)
+	}
+	return &script{string(source), redis.NewScript(string(source)).Hash()}
 }
 
-func newScript(source string, classify func(error) error) *script {
-	return &script{source, redis.NewScript(source).Hash(), classify}
-}
-
-// A singleShot is a command that go-redis must not send again when its reply is
-// lost, as it otherwise would, applying a write twice.
-type singleShot struct{ *redis.Cmd }
-
-func (singleShot) NoRetry() bool { return true }
-
-func (s *script) run(ctx context.Context, client *redis.Client, keys []string, args []any) (*redis.Cmd, error) {
-	all := append(make([]any, 0, 3+len(keys)+len(args)), "evalsha", s.sha, len(keys))
+// run sends a script by its hash, and by its source if the server does not know that.
+func (s *script) run(keys []string, args []any, send func(command) ([]any, error)) ([]any, error) {
+	call := append(make(command, 0, 3+len(keys)+len(args)), "evalsha", s.sha, len(keys))
 	for _, key := range keys {
-		all = append(all, key)
+		call = append(call, key)
 	}
-	all = append(all, args...)
-	cmd := redis.NewCmd(ctx, all...)
-	err := client.Process(ctx, singleShot{cmd})
-	if redis.HasErrorPrefix(err, "NOSCRIPT") {
-		all[0], all[1] = "eval", s.source
-		cmd = redis.NewCmd(ctx, all...)
-		err = client.Process(ctx, singleShot{cmd})
+	call = append(call, args...)
+	replies, err := send(call)
+	if hasPrefix(err, "NOSCRIPT") {
+		call[0], call[1] = "eval", s.source
+		return send(call)
 	}
-	return cmd, s.classify(err)
+	return replies, err
 }
 
-func readError(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case redis.HasErrorPrefix(err, "DAMAGED"):
-		return errcode.Internal.Errorf("the store is damaged: %w", err)
+// query runs a script that is safe to repeat.
+func (e *engine) query(ctx context.Context, s *script, keys []string, args ...any) ([]any, error) {
+	replies, err := s.run(keys, args, func(call command) ([]any, error) { return e.commands.read(ctx, keys[0], call) })
+	if err != nil {
+		return nil, readError(err)
 	}
-	return errcode.Unavailable.Errorf("storage is unavailable: Redis: %w", err)
+	return list(replies[0]), nil
 }
 
-// refusals start the replies that Redis and the scripts give before any write.
-var refusals = []string{
-	"GONE", "DAMAGED", "OOM", "READONLY", "LOADING", "BUSY", "MISCONF", "NOREPLICAS", "MASTERDOWN",
-	"NOAUTH", "WRONGPASS", "NOPERM", "max number of clients",
+// write runs a script at most once, and waits until the replicas have it.
+func (e *engine) write(ctx context.Context, s *script, keys []string, args ...any) ([]any, error) {
+	replies, err := s.run(keys, args, func(call command) ([]any, error) { return e.commands.send(ctx, keys[0], true, e.withWait(call)) })
+	if len(replies) == 0 {
+		return nil, writeError(err)
+	}
+	if err == nil {
+		err = e.checkReplicas(replies)
+	}
+	if err != nil {
+		return nil, unknownOutcome(err)
+	}
+	return list(replies[0]), nil
 }
 
-// writeError tells a write that certainly did nothing from one that may have.
-func writeError(err error) error {
-	dial, _ := errors.AsType[*net.OpError](err)
-	if err == nil || dial != nil && dial.Op == "dial" || errors.Is(err, redis.ErrClosed) || errors.Is(err, redis.ErrPoolTimeout) ||
-		slices.ContainsFunc(refusals, func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) }) {
-		return readError(err)
+func (e *engine) withWait(commands ...command) []command {
+	if e.replicas == 0 {
+		return commands
 	}
-	return errcode.OutcomeUnknown.Errorf("the write may or may not have been applied: Redis: %w", err)
+	return append(commands, command{"wait", e.replicas, replicaWait.Milliseconds()})
+}
+
+// checkReplicas takes the replies to what withWait returned.
+func (e *engine) checkReplicas(replies []any) error {
+	if reached := integer(replies[len(replies)-1]); e.replicas > 0 && reached < int64(e.replicas) {
+		return fmt.Errorf("%d of the %d replicas required answered within %s", reached, e.replicas, replicaWait)
+	}
+	return nil
 }

@@ -74,9 +74,10 @@ func testOnceKeys(s *suite) {
 }
 
 func (s *suite) sweep() (expired []topicpath.Topic, more bool) {
-	expired, more, err := s.e.Sweep(s.Context(), part, 1)
-	testkit.Check(s, err)
-	return expired, more
+	swept := testkit.Must(s.e.Sweep(s.Context(), part, 1))
+	s.equal(swept.Head, s.head())
+	s.equal(swept.Registry, storage.EmptyLog)
+	return swept.Expired, swept.More
 }
 
 func testOnceWindow(s *suite) {

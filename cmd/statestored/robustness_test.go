@@ -1,0 +1,159 @@
+//go:build unix
+
+package main
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/statestored/statestored/internal/robust"
+	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/internal/testkit"
+	"github.com/statestored/statestored/internal/teststore"
+	"github.com/statestored/statestored/statestore"
+	"github.com/statestored/statestored/topicpath"
+)
+
+var seeds = flag.Uint64("seeds", 1, "how many seeds the robustness tests run")
+
+func eachSeed(t *testing.T, test func(t *testing.T, seed uint64, draw *rand.Rand)) {
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { test(t, seed, rand.New(rand.NewPCG(seed, 1<<32))) })
+	}
+}
+
+// A pair is two servers under load, on one store.
+type pair struct {
+	*robust.Run
+	t             *testing.T
+	store, direct string // as the servers reach it, and as the test does
+	flags         []string
+	servers       [2]server
+}
+
+func startPair(t *testing.T, seed uint64, store, direct string, flags ...string) *pair {
+	p := &pair{t: t, store: store, direct: direct, flags: append(flags, "--change-log-entries", "100000000", "--change-log-size", "1024MiB")}
+	for i := range p.servers {
+		p.servers[i] = serve(t, store, p.flags...)
+	}
+	first, second := teststore.Connect(t, p.servers[0].url), teststore.Connect(t, p.servers[1].url)
+	teststore.Register(t, first.Registry(), teststore.Pump10)
+	p.Run = robust.Start(t, seed, teststore.At(t, direct).Open(statestore.Options{}), first, second)
+	p.progress()
+	return p
+}
+
+func (p *pair) progress() { p.Await(&p.Applied, 100) }
+
+func (p *pair) killServer(i int) {
+	p.servers[i].Kill()
+	p.progress()
+	p.servers[i] = serve(p.t, p.store, append(p.flags, "--listen", strings.TrimPrefix(p.servers[i].url, "http://"))...)
+}
+
+// finish waits until both serve again, and ends with the command verify.
+func (p *pair) finish() *robust.History {
+	for _, s := range p.servers {
+		c := teststore.Connect(p.t, s.url)
+		testkit.Eventually(p.t, "the server is ready", func() bool { return c.Ping(p.t.Context()) == nil })
+	}
+	p.progress()
+	history := p.Finish()
+	verify := exec.Command(testkit.Must(os.Executable()), "verify", "--store", p.direct)
+	verify.Env = environment("RUN_AS_STATESTORED=1")
+	if out, err := verify.CombinedOutput(); err != nil || !strings.Contains(string(out), "found 0 faults") {
+		p.t.Errorf("verify: %v: %s", err, out)
+	}
+	p.t.Logf("%s, %d unknown", history, p.Unknown.Load())
+	return history
+}
+
+func (p *pair) inflict(draw *rand.Rand, faults ...func()) {
+	faults = append(faults, faults...)
+	draw.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+	for _, fault := range faults {
+		fault()
+		p.progress()
+	}
+}
+
+func TestRobustnessOnOneRedis(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64, draw *rand.Rand) {
+		redis := testkit.StartRedis(t, testkit.Durable...)
+		proxy := testkit.StartProxy(t, redis.Addr)
+		p := startPair(t, seed, "redis://"+proxy.Addr, redis.URL(), "--partitions", "2")
+		p.inflict(draw,
+			func() { p.killServer(draw.IntN(2)) },
+			func() { redis.Kill(); redis.Restart(t) },
+			func() { redis.Do(t, "script", "flush") },
+			func() {
+				for range 5 {
+					proxy.DropReplyTo("Pump_v1")
+					p.Await(&p.Applied, 10)
+				}
+			})
+		if err := p.finish().Check(); err != nil || p.Unknown.Load() == 0 {
+			t.Errorf("%v, with %d unknown", err, p.Unknown.Load())
+		}
+	})
+}
+
+func stateKey(topic topicpath.Topic, partitions int) string {
+	return fmt.Sprintf("statestored:{default:%d/%d}:state", storage.PartitionOf(topic.Root(), partitions), partitions)
+}
+
+func TestRobustnessWhileSlotsMigrate(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64, draw *rand.Rand) {
+		cluster := testkit.StartCluster(t, nil)
+		p := startPair(t, seed, cluster.URL, cluster.URL)
+		move := func(key string) {
+			cluster.MoveSlot(t, key, func() { time.Sleep(time.Duration(draw.IntN(40)) * time.Millisecond) })
+		}
+		p.inflict(draw,
+			func() { p.killServer(draw.IntN(2)) },
+			func() { move(stateKey(robust.Topics[draw.IntN(len(robust.Topics))], 64)) },
+			func() { move("statestored:{default:0/64}:state") }, // which leads the registry
+			func() { cluster.Shards[draw.IntN(3)].Master.Do(t, "script", "flush") })
+		if history := p.finish(); history.Check() != nil || history.Resets() > 0 {
+			t.Errorf("%v, with %s", history.Check(), history)
+		}
+	})
+}
+
+// The replica is cut off before its master is killed, so the failover does lose what it lacks.
+func TestRobustnessThroughFailover(t *testing.T) {
+	for _, c := range []struct {
+		name       string
+		start      func(testing.TB, *testkit.Certificate, ...string) *testkit.Topology
+		partitions int
+	}{{"sentinel", testkit.StartSentinels, 1}, {"cluster", testkit.StartCluster, 64}} {
+		for _, replicas := range []string{"0", "1"} {
+			t.Run(c.name+", replicas "+replicas, func(t *testing.T) {
+				t.Parallel()
+				eachSeed(t, func(t *testing.T, seed uint64, draw *rand.Rand) {
+					group := c.start(t, nil)
+					group.AwaitSentinels(t)
+					p := startPair(t, seed, group.URL, group.URL, "--replicas", replicas)
+					topic := robust.Topics[draw.IntN(len(robust.Topics))]
+					shard := group.ShardOf(t, stateKey(topic, c.partitions))
+					if shard.Isolate(t); replicas == "0" {
+						p.Await(&p.Applied, 200)
+					} else {
+						p.Await(&p.Unknown, 1)
+					}
+					group.FailOver(t, shard)
+					history := p.finish()
+					if lossy := history.Lost() > 0; history.CheckLossy() != nil || lossy != (replicas == "0") || lossy && history.Resets() == 0 {
+						t.Errorf("%v, with %s", history.CheckLossy(), history)
+					}
+				})
+			})
+		}
+	}
+}

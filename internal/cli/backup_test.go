@@ -1,0 +1,71 @@
+package cli_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/hamba/avro/v2/ocf"
+
+	"github.com/statestored/statestored/internal/testkit"
+	"github.com/statestored/statestored/internal/teststore"
+	"github.com/statestored/statestored/statestore"
+)
+
+func wantOutput(t *testing.T, code int, line, says string) {
+	t.Helper()
+	if got := run(t, code, line); !strings.Contains(got, says) {
+		t.Errorf("%s: got %q, want %q", line, got, says)
+	}
+}
+
+func TestFromAFileToRedis(t *testing.T) {
+	t.Chdir(t.TempDir())
+	url, _ := serve(t, "")
+	c := teststore.Connect(t, url)
+	teststore.Register(t, c.Registry(), teststore.Pump10)
+	testkit.Must(c.Apply(t.Context(), teststore.JSON("Site.1.Pump", `{"rpm":1}`)))
+	teststore.Register(t, c.Registry(), teststore.Pump11, teststore.Pump20)
+	second := teststore.JSON("Site.3.Pump", `{"hertz":3}`)
+	second.Version = "2"
+	testkit.Must(c.ApplyBatch(t.Context(), []statestore.Op{teststore.JSON("Site.2.Pump", `{"rpm":2,"site":"there"}`), second}))
+
+	wantOutput(t, 1, "export backup", "--server")
+	wantOutput(t, 1, "export statestored.db", "the store itself")
+	wantOutput(t, 0, "export backup --server "+url, "Exported 3 values.")
+	whole := testkit.Read(t, "backup")
+	wantOutput(t, 1, "export backup --store typo.db", "no store there")
+	wantOutput(t, 1, "verify --store typo.db", "no store there")
+	testkit.Check(t, os.WriteFile("half", whole[:len(whole)-100], 0o600))
+	wantOutput(t, 1, "import half --store typo.db", "half: the export is cut off")
+	if left := testkit.Must(os.ReadDir(".")); len(left) != 3 || !bytes.Equal(testkit.Read(t, "backup"), whole) {
+		t.Errorf("failures left %v", left)
+	}
+
+	cert := testkit.Certify(t, t.TempDir())
+	group := testkit.StartSentinels(t, cert)
+	redis := fmt.Sprintf(" --store %s --redis-ca %s --redis-cert %[2]s --redis-key %s", group.URL, cert.CertFile, cert.KeyFile)
+	wantOutput(t, 1, "verify --store "+group.URL, "certificate")
+	wantOutput(t, 0, "import backup --partitions 3 --replicas 1"+redis, "Restored 3 values. Skipped 0")
+	wantOutput(t, 0, "import backup"+redis, "Restored 0 values. Skipped 3")
+	wantOutput(t, 0, "verify"+redis, "Checked 3 values, and found 0 faults.")
+	wantOutput(t, 1, "export x --tenant acme"+redis, `only ["default"]`)
+	wantOutput(t, 1, "export x --type Pump"+redis, "such as Reading_v1")
+
+	for _, from := range []string{redis, " --server " + url} {
+		wantOutput(t, 0, "export pumps.avro --type Pump_v1"+from, "Exported 2 values.")
+		var rows []string
+		for file := testkit.Must(ocf.NewDecoder(bytes.NewReader(testkit.Read(t, "pumps.avro")))); file.HasNext(); {
+			var row map[string]any
+			testkit.Check(t, file.Decode(&row))
+			rows = append(rows, fmt.Sprint(row["topic"], " ", row["value"]))
+		}
+		if got := strings.Join(rows, "; "); got != "Site.1.Pump map[plant.Pump_v1:map[rpm:1 site:here]]; Site.2.Pump map[plant.Pump_v1:map[rpm:2 site:there]]" {
+			t.Errorf("got %s", got)
+		}
+	}
+	group.Shards[0].Master.Do(t, "hset", "statestored:{default:1/3}:usage", "0000000000000001", 1)
+	wantOutput(t, 1, "verify"+redis, "tenant default, partition 1: ")
+}

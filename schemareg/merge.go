@@ -1,0 +1,113 @@
+package schemareg
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/statestored/statestored/internal/errcode"
+)
+
+// Records returns the log that the rules were folded from, after so many records.
+func (r Rules) Records(after int) (records [][]byte) {
+	for _, e := range r.state.events[min(after, len(r.state.events)):] {
+		records = append(records, e.record)
+	}
+	return records
+}
+
+// Import brings in another registry's log. If this one's is the start of it, the
+// rest is appended as it is. If each has changes of its own, this one's stand, and
+// it gains the versions and definitions that it lacks.
+func (g Gate) Import(ctx context.Context, records [][]byte) error {
+	theirs, err := newState().with(records)
+	if err != nil {
+		return errcode.InvalidRequest.Errorf("%v", err)
+	}
+	_, err = g.registry.redefine(ctx, false, func(d *draft) error {
+		if theirs.mark() == d.mark() || d.recordsAfter(theirs.mark()) != nil {
+			return nil
+		}
+		if missing := theirs.recordsAfter(d.mark()); missing != nil {
+			d.state, err = d.with(missing)
+			return err
+		}
+		return d.merge(theirs)
+	})
+	return err
+}
+
+// publications yields a state's versions in the order in which they were published.
+func (s *state) publications(yield func(version) bool) {
+	for _, e := range s.events {
+		if e.Kind == SchemaPublished {
+			t := s.types[e.Type]
+			if i, _ := t.search(e.Version); !yield(t.versions[i]) {
+				return
+			}
+		}
+	}
+}
+
+func (d *draft) merge(theirs *state) error {
+	known := maps.Clone(d.types)
+	for v := range theirs.publications {
+		t := d.types[v.typ]
+		if i, found := t.search(v.version); found && t.versions[i].text == v.text {
+			continue
+		}
+		if _, err := t.nextVersion(v.version.Major, v.version); err != nil {
+			return errcode.VersionConflict.Errorf("the store's own versions of %s leave no place for the export's %s; import into a new store", v.typ, v.version)
+		}
+		if err := d.publishAs(v.codec, v.text, v.version, Backward); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(theirs.types)) {
+		if err := d.adopt(theirs.types[name], known[name]); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(theirs.definitions)) {
+		if def := theirs.definitions[name]; d.definitions[name] == nil {
+			if err := d.emit(Event{Kind: TopicRegistered, Type: def.Type, Definition: def.Definition}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// adopt gives a type another registry's settings and statuses, where it had none of its own.
+func (d *draft) adopt(theirs, own typeState) error {
+	if theirs.attribute != "" && d.owners[theirs.attribute] != theirs.name {
+		return errcode.TypeMismatch.Errorf("topics that end in %s hold a %s in the export, and a %s in the store; import into a new store",
+			theirs.attribute, theirs.name, d.owners[theirs.attribute])
+	}
+	for _, major := range slices.Sorted(maps.Keys(theirs.majors)) {
+		_, had := own.majors[major]
+		if kind := map[Status]EventKind{Pending: MajorPending, Retired: MajorRetired}[theirs.majors[major].status]; kind != "" && !had {
+			if err := d.emit(Event{Kind: kind, Type: theirs.name, Major: major}); err != nil {
+				return err
+			}
+		}
+	}
+	return d.configure(theirs.name, theirs.config.with(own.config))
+}
+
+// salvage publishes the schemas whose fingerprints only another state has, under
+// their own versions if those are free. It judges none: a value must be readable,
+// and resolving it into a minor that does not fit is refused in its turn.
+func (d *draft) salvage(theirs *state) error {
+	for v := range theirs.publications {
+		if d.byFingerprint[v.Fingerprint()] != nil {
+			continue
+		}
+		next, _ := d.types[v.typ].nextVersion(v.version.Major, v.version) // With a conflict, it is the next free one.
+		published := Event{Kind: SchemaPublished, Type: v.typ, Version: next, Fingerprint: v.Fingerprint(), Compatibility: v.verdict}
+		if err := d.emitRecord(record{published, v.text, v.respells}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package statestore
+
+import (
+	"context"
+	"io"
+
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/exportfile"
+	"github.com/statestored/statestored/internal/storage"
+)
+
+// ExportOptions say what to export.
+type ExportOptions struct {
+	// AllTenants adds the other tenants of the storage to the store's own.
+	AllTenants bool
+	// Progress, if set, is told now and then how many values have been written.
+	Progress func(values int64)
+}
+
+// Export writes a backup, in constant memory: the registry with its history, and
+// each value with its envelope, revision, sequences and expiry. It returns how many
+// values that was. Writes may go on meanwhile. Each value is then as of some moment
+// of the export, so a transaction may be seen in part.
+func (s *Store) Export(ctx context.Context, w io.Writer, opts ExportOptions) (values int64, err error) {
+	if err := s.checkAdmin("export"); err != nil {
+		return 0, err
+	}
+	e := &export{out: exportfile.NewWriter(w), progress: opts.Progress}
+	if err := s.eachTenant(ctx, opts.AllTenants, func(t *tenant) error { return e.tenant(ctx, t) }); err != nil {
+		return e.values, err
+	}
+	return e.values, e.out.Close()
+}
+
+func (s *Store) eachTenant(ctx context.Context, all bool, visit func(*tenant) error) error {
+	if !all {
+		return visit(s.tenant)
+	}
+	names, err := s.Tenants(ctx)
+	for i := 0; i < len(names) && err == nil; i++ {
+		var t *tenant
+		if t, err = s.all.get(ctx, names[i]); err == nil {
+			err = visit(t)
+		}
+	}
+	return err
+}
+
+// inspect visits the pages of a partition.
+func (t *tenant) inspect(ctx context.Context, p *partition, visit func([]storage.Inspected) error) error {
+	for after := ""; ; {
+		if err := ctx.Err(); err != nil {
+			return errcode.Unavailable.Errorf("given up: %w", context.Cause(ctx))
+		}
+		page, err := t.engine.Inspect(ctx, p.index, after, snapshotPageEntries, maxQueueWeight)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		if err := visit(page); err != nil {
+			return err
+		}
+		after = page[len(page)-1].Topic
+	}
+}
+
+type export struct {
+	out      *exportfile.Writer
+	progress func(int64)
+	values   int64
+
+	events int // of this tenant, so far
+	mark   storage.Mark
+}
+
+func (e *export) tenant(ctx context.Context, t *tenant) error {
+	e.events, e.mark = 0, storage.EmptyLog
+	if err := e.out.Write(exportfile.Line{Tenant: t.name}); err != nil {
+		return err
+	}
+	for _, p := range t.partitions {
+		err := t.inspect(ctx, p, func(page []storage.Inspected) error {
+			if err := e.newEvents(ctx, t, p); err != nil { // after the page was read, so that they cover its schemas
+				return err
+			}
+			return e.page(page)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return e.newEvents(ctx, t, t.partitions[0])
+}
+
+func (e *export) newEvents(ctx context.Context, t *tenant, p *partition) error {
+	if err := t.gate.Align(ctx, p.index); err != nil {
+		return err
+	}
+	rules := t.gate.Rules()
+	records := rules.Records(e.events)
+	if e.events, e.mark = e.events+len(records), e.mark.Next(records...); e.mark != rules.Mark() {
+		return errcode.Unavailable.Errorf("storage lost changes of the registry during the export; run it again")
+	}
+	for _, record := range records {
+		if err := e.out.Write(exportfile.Line{Event: record}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *export) page(page []storage.Inspected) error {
+	for _, item := range page {
+		record, err := storage.ParseRecord(item.Record)
+		if err != nil || item.Record == nil {
+			return errcode.Internal.Errorf("the record of %s is damaged or missing; run 'statestored verify'", errcode.Quote(item.Topic))
+		}
+		line := exportfile.Line{Envelope: record.Body, Revision: record.Revision, ExpiresAt: record.ExpiresAt}
+		for _, c := range item.Counters {
+			line.Sequences = append(line.Sequences, exportfile.Sequence{Producer: c.Key, Sequence: c.Value})
+		}
+		if err := e.out.Write(line); err != nil {
+			return err
+		}
+	}
+	if e.values += int64(len(page)); e.progress != nil {
+		e.progress(e.values)
+	}
+	return nil
+}

@@ -1,0 +1,198 @@
+package statestore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+
+	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/exportfile"
+	"github.com/statestored/statestored/internal/storage"
+)
+
+// ImportOptions say how to import.
+type ImportOptions struct {
+	// Progress, if set, is told now and then how far the import has come.
+	Progress func(ImportReport)
+}
+
+// An ImportReport counts an export's values.
+type ImportReport struct {
+	Restored int64
+	// Skipped have expired, or the store has their topic at that revision or a higher one.
+	Skipped int64
+}
+
+// Import reads what Export wrote into the tenants that it names, in constant memory.
+// It keeps version numbers, revisions, sequences and times of expiry. It validates
+// each value, but takes it whatever the status of its major or definition. Watches
+// are reset.
+//
+// It is not atomic: it finds that a file is cut off only at its end. It is safe to repeat.
+func (s *Store) Import(ctx context.Context, r io.Reader, opts ImportOptions) (ImportReport, error) {
+	if s.grant != nil {
+		return ImportReport{}, s.grant.Refuse("import", "access to the storage itself")
+	}
+	im := &importer{all: s.all, progress: opts.Progress}
+	for line, err := range exportfile.Read(r) {
+		if err == nil {
+			err = im.take(ctx, line)
+		}
+		if err != nil {
+			return im.report, err
+		}
+	}
+	err := im.flush(ctx)
+	return im.report, err
+}
+
+// maxImportBytes bounds the values that wait to fill their partitions' commits.
+const maxImportBytes = 4 << 20
+
+type importer struct {
+	all      *tenants
+	progress func(ImportReport)
+	report   ImportReport
+
+	*tenant
+	events   [][]byte // all of the tenant's so far
+	imported int      // of those
+	waiting  [][]storage.Txn
+	bytes    int
+}
+
+func (im *importer) take(ctx context.Context, line exportfile.Line) (err error) {
+	switch {
+	case line.Tenant != "":
+		if err := im.flush(ctx); err != nil {
+			return err
+		}
+		if im.tenant, err = im.all.get(ctx, line.Tenant); err != nil {
+			return line.Fault(err)
+		}
+		im.events, im.imported, im.waiting = nil, 0, make([][]storage.Txn, len(im.partitions))
+		return nil
+	case im.tenant == nil || line.Event == nil && line.Envelope == nil:
+		return line.Fault(errors.New("it is neither a tenant, nor an event or value of one"))
+	case line.Event != nil:
+		im.events = append(im.events, line.Event)
+		return nil
+	}
+	if err := im.flushEvents(ctx); err != nil {
+		return err
+	}
+	op, err := im.restoring(ctx, line)
+	if err != nil {
+		return line.Fault(err)
+	}
+	i := storage.PartitionOf(op.Topic.Root(), len(im.partitions))
+	im.waiting[i], im.bytes = append(im.waiting[i], storage.Txn{op}), im.bytes+len(op.Body)
+	if len(im.waiting[i]) == storage.MaxCommitOps || im.bytes > maxImportBytes {
+		return im.flush(ctx)
+	}
+	return nil
+}
+
+func (im *importer) restoring(ctx context.Context, line exportfile.Line) (op storage.Op, err error) {
+	var env avroenv.Envelope
+	if err := env.UnmarshalBinary(line.Envelope); err != nil {
+		return op, err
+	}
+	writer, err := im.registry.Schema(ctx, env.Fingerprint)
+	if err == nil && env.DataRef.IsZero() {
+		err = writer.Validate(env.Payload)
+	}
+	if err != nil {
+		return op, fmt.Errorf("%s: %w", env.Topic, err)
+	}
+	// A revision near the limit would leave none for later writes.
+	sound := line.Revision > 0 && line.Revision < maxRevision-maxRevision/8 && line.ExpiresAt >= 0 && line.ExpiresAt < maxRevision && len(line.Sequences) <= storage.MaxCounters
+	backup := &storage.Backup{Revision: line.Revision, ExpiresAt: line.ExpiresAt}
+	for _, s := range line.Sequences {
+		id, _ := url.QueryUnescape(s.Producer)
+		sound = sound && id != "" && s.Sequence > 0
+		backup.Counters = append(backup.Counters, storage.Counter{Key: counterKey(id), Value: s.Sequence})
+	}
+	if !sound {
+		return op, fmt.Errorf("%s: its revision, expiry or sequences are out of range", env.Topic)
+	}
+	return storage.Op{Action: storage.Restore, Topic: env.Topic, Label: writer.Name(), Tag: env.Fingerprint.String(), Body: line.Envelope, Backup: backup}, nil
+}
+
+func (im *importer) flushEvents(ctx context.Context) error {
+	if im.imported == len(im.events) {
+		return nil
+	}
+	if err := im.gate.Import(ctx, im.events); err != nil {
+		return fmt.Errorf("the registry of the tenant %s: %w", im.name, err)
+	}
+	im.imported = len(im.events)
+	return nil
+}
+
+func (im *importer) flush(ctx context.Context) error {
+	if im.tenant == nil {
+		return nil
+	}
+	if err := im.flushEvents(ctx); err != nil {
+		return err
+	}
+	reports := make([]ImportReport, len(im.partitions))
+	err := im.eachPartition(func(p *partition) (err error) {
+		reports[p.index], err = im.restore(ctx, p, im.waiting[p.index])
+		return err
+	})
+	for i, r := range reports {
+		im.report.Restored, im.report.Skipped, im.waiting[i] = im.report.Restored+r.Restored, im.report.Skipped+r.Skipped, nil
+	}
+	if im.bytes = 0; im.progress != nil {
+		im.progress(im.report)
+	}
+	return err
+}
+
+func (im *importer) restore(ctx context.Context, p *partition, txns []storage.Txn) (report ImportReport, err error) {
+	for attempt := 0; len(txns) > 0; attempt++ {
+		mark := im.gate.Rules().Mark()
+		for _, txn := range txns {
+			txn[0].Registry = mark
+		}
+		if err := ctx.Err(); err != nil || attempt == maxAttempts {
+			return report, errcode.Unavailable.Errorf("given up: %w", cmp.Or(err, errOtherRegistry))
+		}
+		results, err := im.engine.Commit(ctx, p.index, txns)
+		if err != nil {
+			return report, err
+		}
+		if results[0][0].Verdict == storage.OtherRegistry {
+			if err := im.realignFor(ctx, p); err != nil {
+				return report, err
+			}
+			continue
+		}
+		for i, r := range results {
+			switch op := txns[i][0]; r[0].Verdict {
+			case storage.Passed:
+				report.Restored++
+			case storage.RevisionMismatch:
+				report.Skipped++
+			default:
+				err = errcode.TypeMismatch.Errorf("%s holds a %s, which the export's %s cannot replace; delete the value first", op.Topic, r[0].Label, op.Label)
+			}
+		}
+		return report, err
+	}
+	return report, nil
+}
+
+// realignFor imports the events again, in case a failover is why the registry has changed.
+func (im *importer) realignFor(ctx context.Context, p *partition) error {
+	if err := im.gate.Import(ctx, im.events); err != nil {
+		return err
+	}
+	return im.gate.Align(ctx, p.index)
+}

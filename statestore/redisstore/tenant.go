@@ -1,0 +1,87 @@
+package redisstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/statestored/statestored/internal/storage"
+)
+
+// keysOf has the partition count in the hash tag, so that a server which outlives
+// its store cannot write into one that was made anew with another count.
+func (e *engine) keysOf(tenant string, partition int) keys {
+	return newKeys(fmt.Sprintf("%s:{%s:%d/%d}:", e.prefix, tenant, partition, len(e.partitions)))
+}
+
+func (e *engine) formatKey() string { return e.prefix + ":format" }
+
+// Tenant starts each partition's chain, unless that is done.
+func (e *engine) Tenant(ctx context.Context, name string) (storage.Engine, error) {
+	tenant := *e
+	tenant.partitions = make([]keys, len(e.partitions))
+	var missing []int
+	used := false
+	for i := range tenant.partitions {
+		tenant.partitions[i] = e.keysOf(name, i)
+		switch mark, err := tenant.RegistryMark(ctx, i); {
+		case errors.Is(err, storage.ErrGone):
+			missing = append(missing, i)
+		case err != nil:
+			return nil, err
+		default:
+			used = used || mark != storage.EmptyLog
+		}
+	}
+	if missing == nil {
+		return &tenant, nil
+	}
+	format, err := e.ask(ctx, "get", e.formatKey())
+	if err != nil {
+		return nil, err
+	}
+	if _, err := storage.CheckFormat([]byte(text(format)), len(e.partitions)); err != nil {
+		return nil, errGone
+	}
+	started := 0
+	for _, i := range missing {
+		state := tenant.partitions[i].state
+		now, err := e.commands.read(ctx, state, command{"time"})
+		if err != nil {
+			return nil, readError(err)
+		}
+		set, err := e.ask(ctx, "hsetnx", state, "head", clock(now[0]))
+		if err != nil {
+			return nil, err
+		}
+		started += int(integer(set))
+	}
+	if used && started > 0 {
+		e.log.Error("Redis had lost whole partitions, which begin again empty", "tenant", name, "lost", started, "of", len(e.partitions))
+	}
+	return &tenant, nil
+}
+
+// Tenants asks the keys themselves, as a list of them could be lost in a failover.
+func (e *engine) Tenants(ctx context.Context) (names []string, err error) {
+	var mu sync.Mutex
+	before, after, _ := strings.Cut(e.keysOf("*", 0).state, "*")
+	after = after[len(":0"):]
+	err = e.commands.eachMaster(ctx, func(ctx context.Context, node *redis.Client) error {
+		found := node.Scan(ctx, 0, before+"*"+after, 1000).Iterator()
+		for found.Next(ctx) {
+			name, _, _ := strings.Cut(strings.TrimPrefix(found.Val(), before), ":")
+			mu.Lock()
+			names = append(names, name)
+			mu.Unlock()
+		}
+		return found.Err()
+	})
+	slices.Sort(names)
+	return slices.Compact(names), readError(err)
+}
