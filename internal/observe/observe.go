@@ -3,7 +3,7 @@ package observe
 
 import "time"
 
-// An Observer's methods are called concurrently, and must be quick.
+// An Observer is told of a store's work. Its methods are called concurrently, and must be quick.
 type Observer interface {
 	// Committed and Fetched take the size of one trip to storage.
 	Committed(operations int)

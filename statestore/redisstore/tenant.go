@@ -73,14 +73,19 @@ func (e *engine) Tenants(ctx context.Context) (names []string, err error) {
 	before, after, _ := strings.Cut(e.keysOf("*", 0).state, "*")
 	after = after[len(":0"):]
 	err = e.commands.eachMaster(ctx, func(ctx context.Context, node *redis.Client) error {
-		found := node.Scan(ctx, 0, before+"*"+after, 1000).Iterator()
-		for found.Next(ctx) {
-			name, _, _ := strings.Cut(strings.TrimPrefix(found.Val(), before), ":")
+		for cursor, more := uint64(0), true; more; more = cursor != 0 {
+			found, next, err := node.Scan(ctx, cursor, before+"*"+after, 1000).Result()
+			if cursor = next; err != nil {
+				return err
+			}
 			mu.Lock()
-			names = append(names, name)
+			for _, key := range found {
+				name, _, _ := strings.Cut(strings.TrimPrefix(key, before), ":")
+				names = append(names, name)
+			}
 			mu.Unlock()
 		}
-		return found.Err()
+		return nil
 	})
 	slices.Sort(names)
 	return slices.Compact(names), readError(err)
