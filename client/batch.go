@@ -26,7 +26,11 @@ func (c *Client) ApplyBatch(ctx context.Context, ops []statestore.Op) ([]statest
 }
 
 func (c *Client) applyBatch(ctx context.Context, ops []statestore.Op) ([]resultItem, error) {
-	return wire.Split(encodeOps(ops), func(encoded [][]byte) ([]resultItem, error) { return c.postOps(ctx, "/v1/batch/put", encoded) })
+	return wire.Split(encodeOps(ops), func(encoded [][]byte) ([]resultItem, error) { return c.postBatch(ctx, encoded) })
+}
+
+func (c *Client) postBatch(ctx context.Context, encoded [][]byte) ([]resultItem, error) {
+	return c.postOps(ctx, "/v1/batch/put", encoded)
 }
 
 // Txn applies all of the operations or none; see [statestore.Store.Txn].

@@ -28,6 +28,8 @@ import (
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/wire"
+	"github.com/statestored/statestored/statestore"
+	"github.com/statestored/statestored/topicpath"
 )
 
 // DefaultURL is where a server listens unless it is told otherwise.
@@ -53,6 +55,9 @@ type Options struct {
 	// connection for dead; 10 seconds if 0. A server sends something every
 	// 3 or 4 seconds, and about every 8 while its storage hangs.
 	WatchSilence time.Duration
+	// NoBatching gives each Get, Put, Delete and Apply a request of its own. Otherwise
+	// concurrent ones share a request, which has the context values of the first.
+	NoBatching bool
 
 	// Producer, if set, is stamped on every put that has none, together with the
 	// topic's next sequence. The client then sends such puts of one topic one at a
@@ -72,6 +77,8 @@ type Client struct {
 	timeout time.Duration
 	silence time.Duration
 	stamper stamper
+	reads   *sharer[topicpath.Topic, statestore.Entry]
+	writes  *sharer[[]byte, statestore.Result]
 
 	schemas sync.Map // fingerprint.Fingerprint → *schemareg.Schema
 	fetches singleflight.Group
@@ -92,6 +99,7 @@ func New(serverURL string, opts Options) (*Client, error) {
 	if strings.ContainsFunc(c.token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, errcode.InvalidRequest.Errorf("the token holds a space or a character that no token has")
 	}
+	c.reads, c.writes = newSharer(c, opts.NoBatching, true, c.GetBatch), newSharer(c, opts.NoBatching, false, c.postBatch)
 	if opts.HTTPClient != nil {
 		c.http = *opts.HTTPClient
 	} else {
@@ -162,10 +170,8 @@ func (c *Client) open(ctx context.Context, r call) (*http.Response, error) {
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	if req.Header.Get("Idempotency-Key") != "" {
-		// net/http would send it again, and a refusal of the second attempt would
-		// hide that the first may have been applied.
-		req.GetBody = nil
+	if r.readOnly {
+		req.Header["X-Idempotency-Key"] = nil // It is not sent, but lets net/http replace a connection that died while idle.
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {

@@ -29,7 +29,7 @@ func (c *Client) Export(ctx context.Context, w io.Writer, opts statestore.Export
 	defer resp.Body.Close() //nolint:errcheck // Nothing more is wanted of it.
 	for line, err := range exportfile.Read(io.TeeReader(alarmedReader{resp.Body, alarm, c.timeout}, w)) {
 		if err != nil {
-			return values, errcode.Unavailable.Errorf("the export broke off: %v", err)
+			return values, errcode.Unavailable.Errorf("the export broke off, perhaps for a cause in the server's log: %v", err)
 		}
 		if line.Envelope != nil {
 			if values++; opts.Progress != nil {

@@ -18,12 +18,13 @@ func contentType(f wire.Format) http.Header { return http.Header{"Content-Type":
 
 func accept(f wire.Format) http.Header { return http.Header{"Accept": {f.MediaType}} }
 
-func statePath(topic topicpath.Topic) string { return "/v1/state/" + url.PathEscape(topic.String()) }
-
 // Get returns a topic's value, or [statestore.ErrTopicNotFound].
 func (c *Client) Get(ctx context.Context, topic topicpath.Topic) (statestore.Entry, error) {
-	get := call{method: http.MethodGet, path: statePath(topic), header: accept(wire.Envelope)}
-	return exchange(ctx, c, get, func(a answer) (statestore.Entry, error) { return wire.ReadEntry(a.header, a.body) })
+	entry, err := c.reads.do(ctx, topic, 0)
+	if err != nil && errors.Is(err, statestore.ErrTooLarge) { // Other callers' values filled the answer.
+		return c.reads.doAlone(ctx, topic)
+	}
+	return entry, err
 }
 
 // Put stores an envelope, whose payload the server validates.
@@ -39,6 +40,9 @@ func (c *Client) Delete(ctx context.Context, topic topicpath.Topic) error {
 
 // Apply runs one Op.
 func (c *Client) Apply(ctx context.Context, op statestore.Op) (statestore.Result, error) {
+	if !c.stamper.stamps(op) {
+		return c.apply(ctx, op)
+	}
 	items, err := c.stamper.run(ctx, []statestore.Op{op}, func(ops []statestore.Op) ([]resultItem, error) {
 		result, err := c.apply(ctx, ops[0])
 		return []resultItem{{Value: result, Err: err}}, nil
@@ -50,28 +54,20 @@ func (c *Client) Apply(ctx context.Context, op statestore.Op) (statestore.Result
 }
 
 func (c *Client) apply(ctx context.Context, op statestore.Op) (statestore.Result, error) {
-	if op.Action == statestore.Put {
-		put, err := putCall(op)
-		if err != nil {
-			return statestore.Result{}, err
-		}
-		return exchange(ctx, c, put, readResult)
-	}
-	items, err := c.applyBatch(ctx, []statestore.Op{op})
+	encoded, err := wire.EncodeOp(op)
 	if err != nil {
 		return statestore.Result{}, err
 	}
-	return items[0].Value, items[0].Err
+	return c.writes.do(ctx, encoded, len(encoded))
 }
 
 // Validate answers as Apply would now, and changes nothing; see [statestore.Store.Validate].
 func (c *Client) Validate(ctx context.Context, op statestore.Op) (statestore.Result, error) {
 	op.Action = statestore.Put
-	post, err := putCall(op)
+	post, err := validateCall(op)
 	if err != nil {
 		return statestore.Result{}, err
 	}
-	post.method, post.path, post.readOnly = http.MethodPost, "/v1/validate/"+url.PathEscape(op.Envelope.Topic.String()), true
 	return exchange(ctx, c, post, readResult)
 }
 
@@ -94,20 +90,23 @@ func readResult(a answer) (statestore.Result, error) {
 	return result, err
 }
 
-func putCall(op statestore.Op) (put call, err error) {
-	put = call{method: http.MethodPut, path: statePath(op.Envelope.Topic), query: url.Values{"version": {op.Version}}, header: contentType(wire.Envelope)}
-	if put.body, err = wire.EnvelopeOf(op); err != nil {
-		return put, err
+func validateCall(op statestore.Op) (post call, err error) {
+	post = call{
+		method: http.MethodPost, path: "/v1/validate/" + url.PathEscape(op.Envelope.Topic.String()), readOnly: true,
+		query: url.Values{"version": {op.Version}}, header: contentType(wire.Envelope),
+	}
+	if post.body, err = wire.EnvelopeOf(op); err != nil {
+		return post, err
 	}
 	if op.JSON != nil {
-		put.header, put.body = contentType(wire.JSON), op.JSON
+		post.header, post.body = contentType(wire.JSON), op.JSON
 		if op.Form == schemareg.AvroJSON {
-			put.header = contentType(wire.AvroJSON)
+			post.header = contentType(wire.AvroJSON)
 		}
-		op.Envelope.WriteHeader(put.header)
+		op.Envelope.WriteHeader(post.header)
 	}
-	wire.WriteCondition(put.header, op.If)
-	return put, nil
+	wire.WriteCondition(post.header, op.If)
+	return post, nil
 }
 
 func limitParam(limit int) []string {

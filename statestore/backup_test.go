@@ -3,6 +3,7 @@ package statestore_test
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"reflect"
 	"strings"
 	"testing"
@@ -220,5 +221,20 @@ func TestVerifyFindsEachKindOfDamage(t *testing.T) {
 				t.Errorf("got %+v", report)
 			}
 		})
+	}
+}
+
+func TestAnExportLeavesNothingOutInSilence(t *testing.T) {
+	redis := testkit.StartRedis(t)
+	store := teststore.At(t, redis.URL()).Open(statestore.Options{})
+	fill(t, store, []string{"A.1.X", "A.2.X", "A.3.X"})
+	for i, damage := range [][]any{{"zrem", "statestored:{default:0/1}:topics", "A.1.X"}, {"hset", "statestored:{default:0/1}:values", "A.2.X", "junk"}} {
+		redis.Do(t, damage...)
+		_, strictErr := store.Export(t.Context(), io.Discard, statestore.ExportOptions{})
+		told := 0
+		values, err := store.Export(t.Context(), io.Discard, statestore.ExportOptions{Damaged: func(error) { told++ }})
+		if strictErr == nil || err != nil || told != i+1 || values != int64(2-i) {
+			t.Errorf("%v; then %d values, %d left out, %v", strictErr, values, told, err)
+		}
 	}
 }

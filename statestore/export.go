@@ -13,6 +13,9 @@ import (
 type ExportOptions struct {
 	// AllTenants adds the other tenants of the storage to the store's own.
 	AllTenants bool
+	// Damaged, if set, is told of what cannot be exported, which is then left out.
+	// Otherwise that is an error.
+	Damaged func(error)
 	// Progress, if set, is told now and then how many values have been written.
 	Progress func(values int64)
 }
@@ -25,7 +28,7 @@ func (s *Store) Export(ctx context.Context, w io.Writer, opts ExportOptions) (va
 	if err := s.checkAdmin("export"); err != nil {
 		return 0, err
 	}
-	e := &export{out: exportfile.NewWriter(w), progress: opts.Progress}
+	e := &export{out: exportfile.NewWriter(w), progress: opts.Progress, damaged: opts.Damaged}
 	if err := s.eachTenant(ctx, opts.AllTenants, func(t *tenant) error { return e.tenant(ctx, t) }); err != nil {
 		return e.values, err
 	}
@@ -66,6 +69,7 @@ func (t *tenant) inspect(ctx context.Context, p *partition, visit func([]storage
 type export struct {
 	out      *exportfile.Writer
 	progress func(int64)
+	damaged  func(error)
 	values   int64
 
 	events int // of this tenant, so far
@@ -84,11 +88,31 @@ func (e *export) tenant(ctx context.Context, t *tenant) error {
 			}
 			return e.page(page)
 		})
+		if err == nil {
+			err = e.checkIndex(ctx, t, p)
+		}
 		if err != nil {
 			return err
 		}
 	}
 	return e.newEvents(ctx, t, t.partitions[0])
+}
+
+func (e *export) leaveOut(format string, args ...any) error {
+	if e.damaged == nil {
+		return errcode.Internal.Errorf(format+"; 'statestored verify' tells more, and --skip-damaged exports the rest", args...)
+	}
+	e.damaged(errcode.Internal.Errorf(format, args...))
+	return nil
+}
+
+// checkIndex notices values that the export, which goes by the index, has not found.
+func (e *export) checkIndex(ctx context.Context, t *tenant, p *partition) error {
+	census, err := t.engine.Census(ctx, p.index)
+	if err == nil && census.Values > census.Topics {
+		return e.leaveOut("the index of partition %d lacks %d values", p.index, census.Values-census.Topics)
+	}
+	return err
 }
 
 func (e *export) newEvents(ctx context.Context, t *tenant, p *partition) error {
@@ -112,8 +136,12 @@ func (e *export) page(page []storage.Inspected) error {
 	for _, item := range page {
 		record, err := storage.ParseRecord(item.Record)
 		if err != nil || item.Record == nil {
-			return errcode.Internal.Errorf("the record of %s is damaged or missing; run 'statestored verify'", errcode.Quote(item.Topic))
+			if err := e.leaveOut("the record of %s is damaged or missing", errcode.Quote(item.Topic)); err != nil {
+				return err
+			}
+			continue
 		}
+		e.values++
 		line := exportfile.Line{Envelope: record.Body, Revision: record.Revision, ExpiresAt: record.ExpiresAt}
 		for _, c := range item.Counters {
 			line.Sequences = append(line.Sequences, exportfile.Sequence{Producer: c.Key, Sequence: c.Value})
@@ -122,7 +150,7 @@ func (e *export) page(page []storage.Inspected) error {
 			return err
 		}
 	}
-	if e.values += int64(len(page)); e.progress != nil {
+	if e.progress != nil {
 		e.progress(e.values)
 	}
 	return nil

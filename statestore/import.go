@@ -32,7 +32,8 @@ type ImportReport struct {
 // each value, but takes it whatever the status of its major or definition. Watches
 // are reset.
 //
-// It is not atomic: it finds that a file is cut off only at its end. It is safe to repeat.
+// It is not atomic: it finds that a file is cut off or altered only at its end, and
+// keeps what it has read by then. It is safe to repeat.
 func (s *Store) Import(ctx context.Context, r io.Reader, opts ImportOptions) (ImportReport, error) {
 	if s.grant != nil {
 		return ImportReport{}, s.grant.Refuse("import", "access to the storage itself")

@@ -2,6 +2,7 @@ package statestore
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -77,6 +78,9 @@ func (t *tenant) tend(ctx context.Context) error {
 	return t.eachPartition(func(p *partition) error {
 		seen := p.seen.Load()
 		swept, err := t.sweep(ctx, p)
+		if errors.Is(err, storage.ErrGone) && p.seen.Swap(0) != 0 {
+			t.reportLoss(observe.Values, "storage has lost a whole partition", "partition", p.index)
+		}
 		if err != nil {
 			return err
 		}

@@ -33,7 +33,7 @@ func TestFromAFileToRedis(t *testing.T) {
 	testkit.Must(c.ApplyBatch(t.Context(), []statestore.Op{teststore.JSON("Site.2.Pump", `{"rpm":2,"site":"there"}`), second}))
 
 	wantOutput(t, 1, "export backup", "--server")
-	wantOutput(t, 1, "export statestored.db", "the store itself")
+	wantOutput(t, 1, "export statestored.db", "is a store")
 	wantOutput(t, 0, "export backup --server "+url, "Exported 3 values.")
 	whole := testkit.Read(t, "backup")
 	wantOutput(t, 1, "export backup --store typo.db", "no store there")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -21,6 +22,7 @@ type exportFlags struct {
 	store       storeFlags
 	server      serverFlags
 	tenant, typ string
+	skipDamaged bool
 }
 
 func exportCommand() *cobra.Command {
@@ -37,8 +39,8 @@ func exportCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path := cmp.Or(append(args, "-")...)
-			if sameFile(path, f.store.location) {
-				return fmt.Errorf("%s is the store itself; name another file", path)
+			if isStore(path) {
+				return fmt.Errorf("%s is a store; name another file", path)
 			}
 			var values int64
 			p := newProgress(cmd.ErrOrStderr(), "Exported")
@@ -57,6 +59,7 @@ func exportCommand() *cobra.Command {
 	flags.SortFlags = false
 	flags.StringVar(&f.typ, "type", "", "a `major` such as Reading_v1, to write as an Avro container file in its newest minor")
 	flags.StringVar(&f.tenant, "tenant", "", "the only tenant to export")
+	flags.BoolVar(&f.skipDamaged, "skip-damaged", false, "leave out what is damaged in the storage, rather than fail")
 	f.store.addPlace(flags)
 	f.server.add(flags, "")
 	return cmd
@@ -66,8 +69,8 @@ func (f *exportFlags) export(cmd *cobra.Command, w io.Writer, progress func(int6
 	ctx, opts := cmd.Context(), statestore.ExportOptions{Progress: progress}
 	// A flag wins over the other's variable.
 	if f.server.url != "" && (!onCommandLine(cmd, "store") || onCommandLine(cmd, "server")) {
-		if onCommandLine(cmd, "store") || f.tenant != "" {
-			return 0, errors.New("--server goes with neither --store nor --tenant; the token names the tenant")
+		if onCommandLine(cmd, "store") || f.tenant != "" || f.skipDamaged {
+			return 0, errors.New("--server goes with none of --store, --tenant and --skip-damaged, which are for the storage itself")
 		}
 		err = f.server.use(func(c *client.Client) (err error) {
 			if f.typ != "" {
@@ -78,6 +81,9 @@ func (f *exportFlags) export(cmd *cobra.Command, w io.Writer, progress func(int6
 			return err
 		})
 		return values, err
+	}
+	if f.skipDamaged {
+		opts.Damaged = func(err error) { cmd.PrintErrln("Left out:", err) }
 	}
 	f.store.options.MustExist, opts.AllTenants = true, f.tenant == ""
 	err = f.store.use(cmd, func(store *statestore.Store) (err error) {
@@ -102,10 +108,19 @@ func (f *exportFlags) export(cmd *cobra.Command, w io.Writer, progress func(int6
 	return values, err
 }
 
-func sameFile(a, b string) bool {
-	first, _ := os.Stat(a)
-	second, _ := os.Stat(b)
-	return os.SameFile(first, second)
+// isStore looks for the magic number of bbolt.
+func isStore(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close() //nolint:errcheck // It was only read.
+	var magic [4]byte
+	_, err = file.ReadAt(magic[:], 16)
+	return err == nil && binary.NativeEndian.Uint32(magic[:]) == 0xED0CDAED
 }
 
 // writeWhole replaces a file only once all of it is on disk. The path "-" is stdout.

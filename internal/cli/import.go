@@ -9,10 +9,11 @@ import (
 
 	"github.com/statestored/statestored/internal/exportfile"
 	"github.com/statestored/statestored/statestore"
+	"github.com/statestored/statestored/statestore/redisstore"
 )
 
 func importCommand() *cobra.Command {
-	var to storeFlags
+	to := storeFlags{redis: redisstore.Options{AcceptLoss: true}}
 	cmd := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Restore a backup into a store",
@@ -21,12 +22,15 @@ func importCommand() *cobra.Command {
 		Example: "  statestored import backup.jsonl --store redis://127.0.0.1:6379\n  gunzip < backup.jsonl.gz | statestored import -",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			in, release, err := openInput(cmd, args[0])
+			in, release, err := openTwice(cmd, args[0])
 			if err != nil {
 				return err
 			}
 			defer release()
-			total, err := checkFirst(in)
+			total, err := exportfile.Check(in) // before anything is written
+			if err == nil {
+				_, err = in.Seek(0, io.SeekStart)
+			}
 			if err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
@@ -34,7 +38,7 @@ func importCommand() *cobra.Command {
 			defer p.clear()
 			return to.use(cmd, func(store *statestore.Store) error {
 				report, err := store.Import(cmd.Context(), in, statestore.ImportOptions{Progress: func(r statestore.ImportReport) {
-					p.show(r.Restored+r.Skipped, float64(r.Restored+r.Skipped)/float64(total))
+					p.show(r.Restored+r.Skipped, float64(r.Restored+r.Skipped)/float64(max(total, 1)))
 				}})
 				if err != nil {
 					return fmt.Errorf("%w\nIt stopped after restoring %s, and is safe to run again", err, plural(report.Restored, "value"))
@@ -58,19 +62,30 @@ func openInput(cmd *cobra.Command, path string) (_ io.Reader, release func(), er
 	return file, func() { _ = file.Close() }, err // It was only read.
 }
 
-// checkFirst finds a damaged file before anything is written, and counts its
-// values. A pipe can be read only once; for that it returns -1.
-func checkFirst(in io.Reader) (values int64, err error) {
-	file, ok := in.(io.Seeker)
-	if ok {
-		_, err := file.Seek(0, io.SeekCurrent)
-		ok = err == nil
+// openTwice is openInput for a reader that goes back to the start. It keeps a
+// pipe's content in a temporary file.
+func openTwice(cmd *cobra.Command, path string) (_ io.ReadSeeker, release func(), err error) {
+	in, release, err := openInput(cmd, path)
+	if err != nil {
+		return nil, nil, err
 	}
-	if !ok {
-		return -1, nil
+	if file, ok := in.(io.ReadSeeker); ok {
+		if at, err := file.Seek(0, io.SeekCurrent); err == nil && at == 0 {
+			return file, release, nil
+		}
 	}
-	if values, err = exportfile.Check(in); err == nil {
-		_, err = file.Seek(0, io.SeekStart)
+	defer release()
+	copied, err := os.CreateTemp("", "statestored-import")
+	if err != nil {
+		return nil, nil, err
 	}
-	return max(values, 1), err
+	discard := func() { _, _ = copied.Close(), os.Remove(copied.Name()) } // It was only a copy.
+	if _, err = io.Copy(copied, in); err == nil {
+		_, err = copied.Seek(0, io.SeekStart)
+	}
+	if err != nil {
+		discard()
+		return nil, nil, err
+	}
+	return copied, discard, nil
 }

@@ -51,6 +51,7 @@ func (f *storeFlags) addWriting(flags *pflag.FlagSet) {
 
 func (f *storeFlags) addServing(flags *pflag.FlagSet) {
 	f.addWriting(flags)
+	flags.BoolVar(&f.redis.AcceptLoss, "accept-loss", false, "begin anew the partitions that Redis has lost with a whole shard")
 	f.maxEnvelope = statestore.DefaultMaxEnvelope
 	flags.Var(&f.maxEnvelope, "max-envelope", "the largest envelope to accept, from 1KiB to 8MiB")
 	flags.Var((*duration)(&f.options.DedupWindow), "dedup-window", "how long a message id is remembered, by all servers from now on (at first 1h)")

@@ -32,7 +32,7 @@ func verifyCommand() *cobra.Command {
 				}
 				lines = append(lines, fmt.Sprintf("Checked %s, and found %s.\n", plural(report.Values, "value"), plural(report.FaultCount, "fault")))
 				if _, err = io.WriteString(cmd.OutOrStdout(), strings.Join(lines, "\n")); err == nil && report.FaultCount > 0 {
-					err = errors.New("the store is damaged; import a backup into a new one")
+					err = errors.New("the store is damaged; import a backup into a new one, or what export --skip-damaged can save")
 				}
 				return err
 			})

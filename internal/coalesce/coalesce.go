@@ -25,7 +25,7 @@ var (
 	ErrSent = errors.New("given up after it was sent")
 )
 
-// A Queue runs calls in batches, one batch at a time, in the order of arrival.
+// A Queue runs calls in batches, in the order of arrival.
 type Queue[In, Out any] struct {
 	// Run handles a batch and returns one result for each input, in order. Its
 	// error goes to every call. It must bound its own time.
@@ -35,11 +35,13 @@ type Queue[In, Out any] struct {
 	MaxBatch, MaxWaiting int
 	// MaxDelay, unless 0, is how long a call may wait before it ends in ErrFull.
 	MaxDelay time.Duration
+	// Lanes is how many batches may run at once, which may then overtake each other; 1 if 0.
+	Lanes int
 
 	mu      sync.Mutex
 	waiting []*Call[In, Out]
 	weight  int
-	running bool
+	running int
 }
 
 // A Call is one input on its way.
@@ -70,8 +72,8 @@ func (q *Queue[In, Out]) Submit(ctx context.Context, in In, weight int) *Call[In
 		return c.fail(ErrFull)
 	}
 	q.waiting, q.weight = append(q.waiting, c), q.weight+weight
-	if !q.running {
-		q.running = true
+	if q.running < max(q.Lanes, 1) {
+		q.running++
 		go q.drain()
 	}
 	return c
@@ -144,6 +146,8 @@ func (q *Queue[In, Out]) next() (batch []*Call[In, Out]) {
 		}
 	}
 	clear(q.waiting[:taken])
-	q.waiting, q.running = q.waiting[taken:], batch != nil
+	if q.waiting = q.waiting[taken:]; batch == nil {
+		q.running--
+	}
 	return batch
 }

@@ -1,14 +1,12 @@
 package wire
 
 import (
-	"errors"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/statestored/statestored/internal/errcode"
-	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/statestore"
 )
 
@@ -43,20 +41,6 @@ func WriteEntryHeader(h http.Header, e *statestore.Entry) {
 	if !e.ExpiresAt.IsZero() {
 		h[expiresHeader] = []string{strconv.FormatInt(e.ExpiresAt.UnixMilli(), 10)}
 	}
-}
-
-// ReadEntry reads the answer to a GET in the envelope format.
-func ReadEntry(h http.Header, body []byte) (e statestore.Entry, err error) {
-	e.Type = h.Get(typeHeader)
-	var revisionErr, versionErr, expiresErr error
-	e.Revision, revisionErr = parseETag(h.Get(etagHeader))
-	e.Version, versionErr = schemareg.ParseVersion(h.Get(versionHeader))
-	if text := h.Get(expiresHeader); text != "" {
-		var ms int64
-		ms, expiresErr = strconv.ParseInt(text, 10, 64)
-		e.ExpiresAt = time.UnixMilli(ms).UTC()
-	}
-	return e, errors.Join(e.Envelope.UnmarshalBinary(body), revisionErr, versionErr, expiresErr)
 }
 
 // NotModified reports whether a GET's If-None-Match names the revision.

@@ -29,7 +29,7 @@ func (e *engine) checkServers(ctx context.Context) error {
 		return err
 	}
 	return e.commands.cluster.ForEachSlave(ctx, func(ctx context.Context, node *redis.Client) error {
-		return checkEviction(node, serverInfo(ctx, node))
+		return e.checkEviction(node, serverInfo(ctx, node))
 	})
 }
 
@@ -56,12 +56,13 @@ func (e *engine) checkMaster(ctx context.Context, node *redis.Client) error {
 	if connected, err := strconv.Atoi(info["connected_slaves"]); err == nil && connected < e.replicas {
 		log.Warn("Redis has too few replicas, so writes will end in outcome_unknown", "connected", connected, "required", e.replicas)
 	}
-	return checkEviction(node, info)
+	return e.checkEviction(node, info)
 }
 
 // checkEviction lets the volatile policies pass, as none of our keys has a TTL.
-func checkEviction(node *redis.Client, info map[string]string) error {
-	if policy := info["maxmemory_policy"]; strings.HasPrefix(policy, "allkeys-") {
+// Whoever only opens a store that exists may be there to get the data out.
+func (e *engine) checkEviction(node *redis.Client, info map[string]string) error {
+	if policy := info["maxmemory_policy"]; strings.HasPrefix(policy, "allkeys-") && !e.mustExist {
 		return fmt.Errorf("the maxmemory-policy of %s, %s, can drop stored values in silence; set it to noeviction", describeNode(node), policy)
 	}
 	return nil

@@ -12,13 +12,14 @@ import (
 )
 
 type engine struct {
-	commands   *router
-	tails      *router // for blocking reads, so that they hold up no others
-	prefix     string
-	partitions []keys
-	limits     storage.LogLimits
-	replicas   int
-	log        *slog.Logger
+	commands              *router
+	tails                 *router // for blocking reads, so that they hold up no others
+	prefix                string
+	partitions            []keys
+	limits                storage.LogLimits
+	replicas              int
+	mustExist, acceptLoss bool
+	log                   *slog.Logger
 }
 
 // keys are one partition's. They share a hash tag, so one script may use them all.

@@ -29,7 +29,7 @@ var (
 	}
 )
 
-var errGone = errcode.Unavailable.Errorf("%w: Redis has come back empty, or was flushed; restore it, import a backup, or restart a server to begin anew", storage.ErrGone)
+var errGone = errcode.Unavailable.Errorf("%w: Redis has come back empty, or was flushed; restore it, import a backup with the same --partitions, or restart this server", storage.ErrGone)
 
 func readError(err error) error {
 	switch {

@@ -4,6 +4,7 @@ package redisstore_test
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
 	"strings"
 	"syscall"
@@ -120,6 +121,30 @@ func TestRedisComesBackOlderOrEmpty(t *testing.T) {
 	redis.Do(t, "flushall")
 	teststore.Register(t, e.Open(statestore.Options{}).Registry(), teststore.Pump11)
 	awaitService(t, store)
+}
+
+func TestALostPartitionIsNotPaperedOver(t *testing.T) {
+	redis, ctx := testkit.StartRedis(t), t.Context()
+	opts, log := logged(2)
+	store := teststore.At(t, redis.URL()).Open(opts)
+	teststore.Register(t, store.Registry(), teststore.Pump10)
+	kept, lost := inPartition(0, "Pump", `{"rpm":1}`), inPartition(1, "Pump", `{"rpm":1}`)
+	wantPut(t, store, kept, nil)
+	wantPut(t, store, lost, nil)
+	redis.Do(t, "eval", `return redis.call('DEL', unpack(redis.call('KEYS', ARGV[1])))`, 0, "*:1/2}:*")
+	awaitLog(t, log, "lost a whole partition")
+
+	for _, mustExist := range []bool{false, true} {
+		opts.MustExist = mustExist
+		_, err := redisstore.Open(ctx, redis.URL(), redisstore.Options{Options: opts})
+		testkit.WantError(t, err, statestore.ErrUnavailable, "lacks 1 of the 2")
+	}
+	_, err := store.Export(ctx, io.Discard, statestore.ExportOptions{})
+	testkit.WantError(t, err, statestore.ErrUnavailable)
+	teststore.At(t, redis.URL()).With(redisstore.Options{AcceptLoss: true}).Open(statestore.Options{})
+	testkit.Must(store.Get(ctx, kept.Envelope.Topic))
+	wantPut(t, store, lost, nil)
+	teststore.WantSound(t, store)
 }
 
 func TestALossIsNoticedBehindNewerWrites(t *testing.T) {

@@ -33,6 +33,9 @@ type Options struct {
 	// Replicas is how many must hold a write before it is acknowledged. With fewer
 	// after a second, the write is ErrOutcomeUnknown.
 	Replicas int
+	// AcceptLoss begins the partitions anew that a tenant has lost, as with a whole
+	// shard. Otherwise such a tenant does not open.
+	AcceptLoss bool
 	// TLS has the authorities to trust and any client certificate, for a rediss:// URL.
 	TLS *tls.Config
 }
@@ -62,7 +65,7 @@ func connect(ctx context.Context, rawURL string, opts Options) (*engine, error) 
 	if opts.Replicas < 0 {
 		return nil, errors.New("the number of replicas cannot be negative")
 	}
-	e := &engine{prefix: prefix, replicas: opts.Replicas, log: cmp.Or(opts.Logger, slog.Default())}
+	e := &engine{prefix: prefix, replicas: opts.Replicas, mustExist: opts.MustExist, acceptLoss: opts.AcceptLoss, log: cmp.Or(opts.Logger, slog.Default())}
 	addr, err := e.dial(ctx, rawURL, opts.TLS)
 	if err != nil {
 		return nil, err

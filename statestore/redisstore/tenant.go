@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/storage"
 )
 
@@ -25,21 +26,19 @@ func (e *engine) formatKey() string { return e.prefix + ":format" }
 func (e *engine) Tenant(ctx context.Context, name string) (storage.Engine, error) {
 	tenant := *e
 	tenant.partitions = make([]keys, len(e.partitions))
-	var missing []int
-	used := false
 	for i := range tenant.partitions {
 		tenant.partitions[i] = e.keysOf(name, i)
-		switch mark, err := tenant.RegistryMark(ctx, i); {
-		case errors.Is(err, storage.ErrGone):
-			missing = append(missing, i)
-		case err != nil:
-			return nil, err
-		default:
-			used = used || mark != storage.EmptyLog
-		}
 	}
-	if missing == nil {
-		return &tenant, nil
+	missing, used, err := tenant.survey(ctx)
+	if used && missing != nil { // Another server may have been creating it.
+		missing, used, err = tenant.survey(ctx)
+	}
+	switch {
+	case err != nil || missing == nil:
+		return &tenant, err
+	case e.mustExist || used && !e.acceptLoss:
+		return nil, errcode.Unavailable.Errorf("%w: Redis lacks %d of the %d partitions of the tenant %s; restore them, import a backup, or begin them anew with --accept-loss",
+			storage.ErrGone, len(missing), len(e.partitions), name)
 	}
 	format, err := e.ask(ctx, "get", e.formatKey())
 	if err != nil {
@@ -65,6 +64,21 @@ func (e *engine) Tenant(ctx context.Context, name string) (storage.Engine, error
 		e.log.Error("Redis had lost whole partitions, which begin again empty", "tenant", name, "lost", started, "of", len(e.partitions))
 	}
 	return &tenant, nil
+}
+
+// survey returns the partitions that do not exist, and whether any other has been written to.
+func (e *engine) survey(ctx context.Context) (missing []int, used bool, err error) {
+	for i := range e.partitions {
+		switch mark, err := e.RegistryMark(ctx, i); {
+		case errors.Is(err, storage.ErrGone):
+			missing = append(missing, i)
+		case err != nil:
+			return nil, false, err
+		default:
+			used = used || mark != storage.EmptyLog
+		}
+	}
+	return missing, used, nil
 }
 
 // Tenants asks the keys themselves, as a list of them could be lost in a failover.
