@@ -62,7 +62,7 @@ func (e Envelope) Validate() error {
 		return invalid(ErrMissingTopic, "topic is missing")
 	case !e.Fingerprint.IsValid():
 		return invalid(ErrMissingFingerprint, "fingerprint is missing")
-	case !e.ProducedAt.IsZero() && (e.ProducedAt.Unix() < 0 || e.ProducedAt.UTC().Year() > maxYear):
+	case !e.ProducedAt.IsZero() && (e.ProducedAt.Unix() < 0 || e.ProducedAt.Unix() >= afterMaxYear):
 		return timeOutOfRange()
 	case e.Sequence < 0:
 		return sequenceOutOfRange(e.Sequence)
@@ -81,6 +81,8 @@ func (e Envelope) Validate() error {
 		e.DataRef.check(e.Payload),
 	)
 }
+
+var afterMaxYear = time.Date(maxYear+1, 1, 1, 0, 0, 0, 0, time.UTC).Unix()
 
 func timeOutOfRange() error {
 	return invalid(ErrInvalidTime, "produced_at must be in the years 1970 to %d; as a number it counts milliseconds", maxYear)
@@ -118,6 +120,9 @@ func ttlFromMillis(ms int64) (time.Duration, error) {
 
 // checkID refuses outer spaces too, because HTTP trims them from a header.
 func checkID(sentinel error, field, id string, limit int) error {
+	if id == "" {
+		return nil
+	}
 	if len(id) > limit || strings.Trim(id, " ") != id || strings.ContainsFunc(id, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return invalid(sentinel, "%s %s must be printable ASCII, at most %d characters, with no space at either end",
 			field, errcode.Quote(id), limit)
@@ -154,6 +159,9 @@ func (c Causation) check() error {
 }
 
 func checkAttributes(attributes map[string]string) error {
+	if len(attributes) == 0 {
+		return nil
+	}
 	for key, value := range attributes {
 		if key == "" || !utf8.ValidString(key) || !utf8.ValidString(value) {
 			return invalid(ErrInvalidAttributes, "attribute %s needs a name, and name and value must be UTF-8", errcode.Quote(key))

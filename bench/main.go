@@ -16,6 +16,7 @@ import (
 
 var (
 	only     = flag.String("only", "", "run only the groups whose names match this `regexp`")
+	measures = flag.String("measures", "", "run only the measures whose names match this `regexp`")
 	without  = flag.String("without", "^$", "leave out the contenders whose names match this `regexp`")
 	rounds   = flag.Int("rounds", 5, "how often each contender takes its turn")
 	turn     = flag.Duration("turn", 2*time.Second, "how long a turn lasts")
@@ -27,7 +28,7 @@ var groups = []struct {
 	name string
 	run  func(*rig)
 }{
-	{"calls", calls}, {"fsync", fsync}, {"http", overHTTP}, {"watch", watchLatency}, {"sync", firstSync}, {"memory", memory},
+	{"calls", calls}, {"fsync", fsync}, {"http", overHTTP}, {"watch", watchLatency}, {"snapshot", firstSync}, {"memory", memory},
 }
 
 func main() {

@@ -30,6 +30,9 @@ type entrant struct {
 // race lets the entrants take turns, and prints the median of each figure.
 func (r *rig) race(measure, format string, entrants ...entrant) {
 	entrants = slices.DeleteFunc(entrants, func(e entrant) bool { return regexp.MustCompile(*without).MatchString(e.name) })
+	if !regexp.MustCompile(*measures).MatchString(measure) {
+		return
+	}
 	scores := map[string][]score{}
 	for range *rounds {
 		for _, e := range entrants {

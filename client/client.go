@@ -27,6 +27,7 @@ import (
 
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/scratch"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
@@ -106,6 +107,7 @@ func New(serverURL string, opts Options) (*Client, error) {
 		// The default transport keeps two idle connections, too few for concurrent callers.
 		c.http.Transport = &http.Transport{
 			Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute,
+			DisableCompression: true, WriteBufferSize: 16 << 10, // so that most requests take one write
 		}
 	}
 	// A redirect could turn a write into a read that succeeds.
@@ -121,8 +123,7 @@ func (c *Client) Close() error {
 
 // Ping checks that the server and its storage answer.
 func (c *Client) Ping(ctx context.Context) error {
-	_, err := c.do(ctx, call{method: http.MethodGet, path: "/readyz"})
-	return err
+	return c.do(ctx, call{method: http.MethodGet, path: "/readyz"})
 }
 
 // A call is one request.
@@ -137,7 +138,6 @@ type call struct {
 
 type answer struct {
 	status int
-	header http.Header
 	body   []byte
 }
 
@@ -186,7 +186,9 @@ func (c *Client) open(ctx context.Context, r call) (*http.Response, error) {
 	if resp.StatusCode < http.StatusMultipleChoices {
 		return resp, nil
 	}
-	body, _ := readBody(resp)
+	var text bytes.Buffer
+	_ = readBody(resp, &text) // What has come will do.
+	body := text.Bytes()
 	var p wire.Problem
 	if json.Unmarshal(body, &p) == nil && p.Code != "" {
 		return nil, p.Err()
@@ -196,36 +198,34 @@ func (c *Client) open(ctx context.Context, r call) (*http.Response, error) {
 	return nil, r.lost(err)
 }
 
-func readBody(resp *http.Response) ([]byte, error) {
+func readBody(resp *http.Response, body *bytes.Buffer) error {
 	defer resp.Body.Close() //nolint:errcheck // It has been read.
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer+1))
-	if len(body) > maxAnswer {
-		return nil, fmt.Errorf("the answer is larger than %d bytes", maxAnswer)
+	_, err := body.ReadFrom(io.LimitReader(resp.Body, maxAnswer+1))
+	if body.Len() > maxAnswer {
+		return fmt.Errorf("the answer is larger than %d bytes", maxAnswer)
 	}
-	return body, err
+	return err
 }
 
-func (c *Client) do(ctx context.Context, r call) (answer, error) {
+func (c *Client) do(ctx context.Context, r call) error {
+	_, err := exchange(ctx, c, r, func(answer) (struct{}, error) { return struct{}{}, nil })
+	return err
+}
+
+// exchange runs a call and decodes its answer, whose body must not be kept.
+func exchange[T any](ctx context.Context, c *Client, r call, decode func(answer) (T, error)) (zero T, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout+max(r.wait, 0))
 	defer cancel()
 	resp, err := c.open(ctx, r)
 	if err != nil {
-		return answer{}, err
-	}
-	body, err := readBody(resp)
-	if err != nil {
-		return answer{}, r.lost(err)
-	}
-	return answer{resp.StatusCode, resp.Header, body}, nil
-}
-
-// exchange runs a call and decodes its answer.
-func exchange[T any](ctx context.Context, c *Client, r call, decode func(answer) (T, error)) (zero T, err error) {
-	a, err := c.do(ctx, r)
-	if err != nil {
 		return zero, err
 	}
-	v, err := decode(a)
+	body := scratch.Get()
+	defer scratch.Put(body)
+	if err := readBody(resp, body); err != nil {
+		return zero, r.lost(err)
+	}
+	v, err := decode(answer{resp.StatusCode, body.Bytes()})
 	if err != nil {
 		return zero, r.lost(fmt.Errorf("the answer cannot be read: %v", err)) //nolint:errorlint // Its code would blame the caller.
 	}

@@ -127,8 +127,7 @@ func (r *Registry) SetState(ctx context.Context, name string, change schemareg.S
 
 // RemoveDefinition removes a draft or retired definition.
 func (r *Registry) RemoveDefinition(ctx context.Context, name string) error {
-	_, err := r.c.do(ctx, call{method: http.MethodDelete, path: definitionPath(name)})
-	return err
+	return r.c.do(ctx, call{method: http.MethodDelete, path: definitionPath(name)})
 }
 
 // Resolve finds a topic's definition.

@@ -95,7 +95,11 @@ func validateCall(op statestore.Op) (post call, err error) {
 		method: http.MethodPost, path: "/v1/validate/" + url.PathEscape(op.Envelope.Topic.String()), readOnly: true,
 		query: url.Values{"version": {op.Version}}, header: contentType(wire.Envelope),
 	}
-	if post.body, err = wire.EnvelopeOf(op); err != nil {
+	env, err := wire.EnvelopeOf(&op)
+	if err == nil {
+		post.body, err = env.MarshalBinary()
+	}
+	if err != nil {
 		return post, err
 	}
 	if op.JSON != nil {

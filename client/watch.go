@@ -43,9 +43,17 @@ type watch struct {
 	// delivered has the revisions yielded since the last checkpoint, which a
 	// resumed stream sends again.
 	delivered map[topicpath.Topic]int64
+	// snapshot has those of the current values, until EventSynced says which of them
+	// can come again. It is nil after that.
+	snapshot []delivery
 	// owed is those that this connection has yet to send again. If one never
 	// comes, storage has lost it, though the cursor before it is still good.
 	owed map[topicpath.Topic]int64
+}
+
+type delivery struct {
+	topic    topicpath.Topic
+	revision int64
 }
 
 func (w *watch) run(ctx context.Context) error {
@@ -85,10 +93,10 @@ func (w *watch) connect(ctx context.Context) error {
 	alarm.Stop()
 
 	// Without a cursor the values come anew, and some of those yielded may be gone.
-	mustReset := w.opts.Cursor == "" && len(w.delivered) > 0
+	mustReset := w.opts.Cursor == "" && len(w.delivered)+len(w.snapshot) > 0
 	w.owed = maps.Clone(w.delivered)
 	maps.DeleteFunc(w.owed, w.opts.Cursor.Covers)
-	for body := bufio.NewReader(alarmedReader{resp.Body, alarm, silence}); ; mustReset = false {
+	for body := bufio.NewReaderSize(alarmedReader{resp.Body, alarm, silence}, 32<<10); ; mustReset = false {
 		event, err := wire.ReadEvent(body)
 		if err != nil {
 			return get.lost(fmt.Errorf("the watch broke off: %v", cmp.Or(context.Cause(ctx), err))) //nolint:errorlint // Whatever it was, the watch can resume.
@@ -122,24 +130,30 @@ func (r alarmedReader) Read(p []byte) (int, error) {
 func (w *watch) handle(e statestore.Event) error {
 	switch topic := e.Entry.Envelope.Topic; e.Kind {
 	case statestore.EventPut, statestore.EventDelete:
+		if w.opts.Cursor == "" {
+			w.snapshot = append(w.snapshot, delivery{topic, e.Entry.Revision})
+			break
+		}
 		if e.Entry.Revision == w.owed[topic] {
 			delete(w.owed, topic)
 		}
 		if e.Entry.Revision <= w.delivered[topic] {
 			return nil
 		}
-		if w.delivered == nil {
-			w.delivered = map[topicpath.Topic]int64{}
-		}
-		w.delivered[topic] = e.Entry.Revision
+		w.note(topic, e.Entry.Revision)
 	case statestore.EventCheckpoint, statestore.EventReset:
-		w.opts.Cursor, w.delivered, w.owed = e.Cursor, nil, nil
+		w.opts.Cursor, w.delivered, w.owed, w.snapshot = e.Cursor, nil, nil, nil
 	case statestore.EventSynced:
 		if len(w.owed) > 0 {
 			w.opts.Cursor = ""
 			return errcode.Unavailable.Errorf("storage has lost changes that this watch has seen")
 		}
-		w.opts.Cursor, w.stale = e.Cursor, false
+		for _, d := range w.snapshot {
+			if !e.Cursor.Covers(d.topic, d.revision) {
+				w.note(d.topic, d.revision)
+			}
+		}
+		w.opts.Cursor, w.stale, w.snapshot = e.Cursor, false, nil
 		w.delay.Reset()
 	case statestore.EventStale:
 		if w.stale {
@@ -156,4 +170,11 @@ func (w *watch) handle(e statestore.Event) error {
 		return errStopped
 	}
 	return nil
+}
+
+func (w *watch) note(topic topicpath.Topic, revision int64) {
+	if w.delivered == nil {
+		w.delivered = map[topicpath.Topic]int64{}
+	}
+	w.delivered[topic] = revision
 }

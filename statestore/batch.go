@@ -43,17 +43,20 @@ func (s *Store) GetBatch(ctx context.Context, topics []topicpath.Topic) ([]Batch
 	// Sizes are unknown in advance, so reading in chunks is what bounds memory.
 	const chunkSize = 128
 	for chunk := range slices.Chunk(topics, chunkSize) {
-		var reads [chunkSize]*readCall
-		var refusals [chunkSize]error
+		reads, refusals := make([]readCall, len(chunk)), make([]error, len(chunk))
+		hasRoom := size <= MaxPageBytes
 		for i, topic := range chunk {
-			if refusals[i] = s.checkRead(topic); refusals[i] == nil && size <= MaxPageBytes {
+			if refusals[i] = s.checkRead(topic); refusals[i] == nil && hasRoom {
 				reads[i] = s.startRead(ctx, topic)
 			}
+		}
+		for i := 0; i < len(reads) && len(s.partitions) > 1; i++ {
+			reads[i].Start()
 		}
 		for i, topic := range chunk {
 			item := BatchItem[Entry]{Err: refusals[i]}
 			var record storage.Record
-			if reads[i] != nil {
+			if item.Err == nil && hasRoom {
 				record, item.Err = reads[i].Wait(ctx)
 				item.Err = queueError(item.Err)
 			}

@@ -1,6 +1,7 @@
 package statestore
 
 import (
+	"encoding/base64"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -94,6 +95,14 @@ func (c Cursor) positions() (positions []int64) {
 // Covers reports whether a watch that has come to c has passed a change to one
 // of its topics.
 func (c Cursor) Covers(topic topicpath.Topic, revision int64) bool {
-	positions := c.positions()
-	return len(positions) > 0 && revision <= positions[storage.PartitionOf(topic.Root(), len(positions))]
+	// Only the groups of base64 that hold the one position are decoded.
+	const size = 8
+	count := (base64.RawURLEncoding.DecodedLen(len(c)) - crc32.Size) / size
+	if count < 1 {
+		return false
+	}
+	at := crc32.Size + size*storage.PartitionOf(topic.Root(), count)
+	var decoded [12]byte
+	_, err := base64.RawURLEncoding.Decode(decoded[:], []byte(c[at/3*4:min(at/3*4+16, len(c))]))
+	return err == nil && revision <= int64(binary.BigEndian.Uint64(decoded[at%3:]))
 }

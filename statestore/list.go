@@ -135,9 +135,12 @@ func (s *Store) entries(ctx context.Context, hits []storage.Item, fetch bool) ([
 	if err != nil {
 		return nil, err
 	}
-	var fetches []*readCall
+	var fetches []readCall
 	for i := 0; i < len(topics) && fetch; i++ {
 		fetches = append(fetches, s.startRead(ctx, topics[i]))
+	}
+	for _, fetch := range fetches {
+		fetch.Start()
 	}
 	entries := make([]Entry, 0, len(hits))
 	for i, hit := range hits {

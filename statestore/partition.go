@@ -63,10 +63,8 @@ func (p *partition) see(revision int64) {
 
 func newQueue[In, Out any](index int, run func(context.Context, int, []In) ([]Out, error)) coalesce.Queue[In, Out] {
 	return coalesce.Queue[In, Out]{MaxBatch: storage.MaxCommitOps, MaxWaiting: maxWaiting, MaxDelay: maxDelay, Run: func(batch []In) ([]Out, error) {
-		// The batch belongs to many callers, so none of their contexts may end it.
-		ctx, cancel := context.WithTimeout(context.Background(), storageTimeout)
-		defer cancel()
-		return run(ctx, index, batch)
+		// The batch belongs to many callers, so none of their contexts may end it. An engine bounds its own waits.
+		return run(context.Background(), index, batch)
 	}}
 }
 
@@ -76,7 +74,7 @@ func (s *Store) partitionOf(topic topicpath.Topic) *partition {
 
 type commitCall = coalesce.Call[storage.Txn, []storage.Result]
 
-func (p *partition) startCommit(ctx context.Context, txn storage.Txn) *commitCall {
+func (p *partition) startCommit(ctx context.Context, txn storage.Txn) commitCall {
 	weight := 0
 	for i := range txn {
 		weight += 1 + len(txn[i].Body)/bytesPerWeight
@@ -84,7 +82,7 @@ func (p *partition) startCommit(ctx context.Context, txn storage.Txn) *commitCal
 	return p.writes.Submit(ctx, txn, weight)
 }
 
-func awaitCommit(ctx context.Context, call *commitCall) ([]storage.Result, error) {
+func awaitCommit(ctx context.Context, call commitCall) ([]storage.Result, error) {
 	results, err := call.Wait(ctx)
 	if errors.Is(err, coalesce.ErrSent) {
 		return nil, errcode.OutcomeUnknown.Errorf("the write may or may not have been applied: %w", err)
@@ -115,13 +113,14 @@ func (p *partition) get(ctx context.Context, topic topicpath.Topic) (storage.Rec
 
 type readCall = coalesce.Call[topicpath.Topic, storage.Record]
 
-func (s *Store) startRead(ctx context.Context, topic topicpath.Topic) *readCall {
+func (s *Store) startRead(ctx context.Context, topic topicpath.Topic) readCall {
 	return s.partitionOf(topic).reads.Submit(ctx, topic, 1)
 }
 
 // queueError classifies the error of a call that wrote nothing.
 func queueError(err error) error {
 	switch {
+	case err == nil:
 	case errors.Is(err, coalesce.ErrFull):
 		return errcode.Overloaded.Errorf("%w for storage; try again shortly", err)
 	case errors.Is(err, coalesce.ErrNotSent), errors.Is(err, coalesce.ErrSent):

@@ -24,8 +24,8 @@ type write struct {
 	// digests stand for a put's value. They take time, so they wait until needed.
 	digests func() ([2][8]byte, error)
 
-	err    error       // if it has not passed after all
-	commit *commitCall // once it is under way
+	err    error      // if it has not passed after all
+	commit commitCall // once it is under way
 }
 
 // prepareAll judges operations by one state of the registry, which their commit

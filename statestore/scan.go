@@ -83,15 +83,30 @@ func (q *query) all(ctx context.Context, scan storage.Scan, visit func(source, s
 	if err != nil {
 		return err
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	for _, src := range sources {
-		for after, more := "", true; more; more = after != "" {
-			page, err := q.scan(ctx, src, scan, after)
-			if err == nil {
-				err = visit(src, page)
-			}
-			if after = page.Resume; err != nil {
+		page, err := q.scan(ctx, src, scan, "")
+		for err == nil && page.Resume != "" {
+			// The next page is read while this one is visited.
+			var next storage.ScanResult
+			read := make(chan error, 1)
+			go func(after string) {
+				var err error
+				next, err = q.scan(ctx, src, scan, after)
+				read <- err
+			}(page.Resume)
+			if err := visit(src, page); err != nil {
 				return err
 			}
+			err = <-read
+			page = next
+		}
+		if err == nil {
+			err = visit(src, page)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

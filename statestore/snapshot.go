@@ -102,12 +102,11 @@ func (w *watch) sendPage(ctx context.Context, page storage.ScanResult) error {
 	if err != nil {
 		return err
 	}
-	events := make([]*Event, len(entries))
-	for i, entry := range entries {
-		events[i] = &Event{Kind: EventPut, Entry: entry}
-	}
-	if err := w.emitAll(events); err != nil {
-		return err
+	for i := range entries {
+		w.dirty = true
+		if err := w.emit(Event{Kind: EventPut, Entry: entries[i], More: i < len(entries)-1}); err != nil {
+			return err
+		}
 	}
 	return w.pulse()
 }

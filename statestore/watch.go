@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -172,7 +173,8 @@ func (w *watch) catchUp(ctx context.Context, i int, target int64) error {
 }
 
 func (w *watch) relay(ctx context.Context, sub *subscriber) error {
-	ticker := time.NewTicker(checkpointInterval)
+	// Watches that start together must not send their checkpoints together ever after.
+	ticker := time.NewTicker(1 + rand.N(checkpointInterval))
 	defer ticker.Stop()
 	for {
 		d := w.store.hub.take(sub)
@@ -186,6 +188,7 @@ func (w *watch) relay(ctx context.Context, sub *subscriber) error {
 		case <-sub.wake:
 		case <-ticker.C:
 			w.lastCheckpoint = time.Time{}
+			ticker.Reset(checkpointInterval)
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -299,3 +299,17 @@ func TestASnapshotOfALostHistoryIsReset(t *testing.T) {
 	apply(t, store, jsonOp("A.000.B", "{}")) // the log goes on, from before that page
 	watch.want("put A.000.B", "reset")
 }
+
+func TestACursorCoversWhatCameBeforeIt(t *testing.T) {
+	for partitions := 1; partitions <= 4; partitions++ {
+		store := teststore.Miniredis(t).Open(statestore.Options{Partitions: partitions})
+		teststore.Register(t, store.Registry(), pump10)
+		for site := range 12 {
+			before := putPump(t, store, site)
+			cursor := currentCursor(t, store, topicpath.Pattern{})
+			if !cursor.Covers(before.Topic, before.Revision) || cursor.Covers(before.Topic, before.Revision+1) || cursor[:5].Covers(before.Topic, 1) {
+				t.Fatalf("with %d partitions: %s and %+v", partitions, cursor, before)
+			}
+		}
+	}
+}

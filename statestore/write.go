@@ -85,6 +85,9 @@ func (s *Store) attemptEach(ctx context.Context, ops []Op, onlyGuards bool) []Ba
 			w.commit = s.partitionOf(w.op.Topic).startCommit(ctx, txn)
 		}
 	}
+	for i := 0; i < len(writes) && len(writes) > 1; i++ {
+		writes[i].commit.Start()
+	}
 	for i := range writes {
 		items[i].Value, items[i].Err = writes[i].await(ctx)
 	}

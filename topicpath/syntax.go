@@ -35,6 +35,9 @@ func (f form) errorf(text, format string, args ...any) error {
 // canonical checks s and returns its one spelling. It does not allocate when s
 // is ASCII without escapes.
 func canonical(f form, s string) (string, error) {
+	if f == topicForm && isPlainTopic(s) {
+		return s, nil
+	}
 	if len(s) > maxSpelling {
 		return "", f.tooLong(s)
 	}
@@ -64,6 +67,44 @@ func canonical(f form, s string) (string, error) {
 		return "", f.tooLong(s)
 	}
 	return s, nil
+}
+
+// Where an ASCII byte may stand for itself.
+const (
+	inID = 1 << iota
+	inName
+	startsName
+)
+
+var places = func() (table [256]byte) {
+	for c := range byte(utf8.RuneSelf) {
+		for place, may := range map[byte]bool{inID: plain(c), inName: avroname.Valid("a" + string(c)), startsName: avroname.Valid(string(c))} {
+			if may {
+				table[c] |= place
+			}
+		}
+	}
+	return table
+}()
+
+// isPlainTopic recognises, in one pass, the topics that need no respelling. Every
+// read and write parses its topic several times.
+func isPlainTopic(s string) bool {
+	dots, start, place := 0, 0, byte(startsName)
+	for i := range len(s) {
+		switch {
+		case places[s[i]]&place != 0:
+			if place == startsName {
+				place = inName
+			}
+		case s[i] != '.' || i == start:
+			return false
+		default:
+			dots, start = dots+1, i+1
+			place = [2]byte{startsName, inID}[dots%2]
+		}
+	}
+	return place == inName && dots > 0 && len(s) <= MaxLen
 }
 
 func (f form) tooLong(s string) error {

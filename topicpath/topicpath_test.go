@@ -244,3 +244,21 @@ func TestIntersectAgreesWithMatch(t *testing.T) {
 		}
 	}
 }
+
+// A topic has a short way through the parser, which a pattern has not.
+func TestTopicsAndPatternsAgreeOnEveryShortText(t *testing.T) {
+	var visit func(text string)
+	visit = func(text string) {
+		topic, topicErr := topicpath.Parse(text)
+		pattern, patternErr := topicpath.ParsePattern(text)
+		if (topicErr == nil) != (patternErr == nil) || topic.String() != pattern.String() {
+			t.Fatalf("%q: %v and %v", text, topicErr, patternErr)
+		}
+		for _, c := range "A1-./" {
+			if len(text) < 7 {
+				visit(text + string(c))
+			}
+		}
+	}
+	visit("")
+}

@@ -70,6 +70,7 @@ func (f *serveFlags) serve(ctx context.Context, log *slog.Logger) (err error) {
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
+	defer raiseHeapFloor()()
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx)) // Tokens are revoked during a shutdown too.
 	defer stop()
 	access, err := f.access.open(serving, !addr.IP.IsLoopback(), log)

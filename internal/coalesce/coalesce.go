@@ -8,7 +8,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,20 +41,31 @@ type Queue[In, Out any] struct {
 	Lanes int
 
 	mu      sync.Mutex
-	waiting []*Call[In, Out]
+	waiting []*batch[In, Out]
 	weight  int
 	running int
+	usual   atomic.Int32 // the size of the last batch
+}
+
+// A batch is some calls. Until it leaves, the queue's mutex guards it.
+type batch[In, Out any] struct {
+	queue  *Queue[In, Out]
+	since  time.Time
+	ins    []In
+	weight int
+	gone   []int // the places of the calls that were given up in time, in order
+	left   atomic.Bool
+
+	done chan struct{}
+	outs []Out
+	err  error
 }
 
 // A Call is one input on its way.
 type Call[In, Out any] struct {
-	in      In
-	weight  int
-	since   time.Time
-	claimed atomic.Bool // by a batch, or by a caller that gave up
-	done    chan struct{}
-	out     Out
-	err     error
+	batch *batch[In, Out]
+	place int
+	err   error // if it was not queued
 }
 
 // Do submits one call and waits for it.
@@ -60,94 +73,152 @@ func (q *Queue[In, Out]) Do(ctx context.Context, in In, weight int) (Out, error)
 	return q.Submit(ctx, in, weight).Wait(ctx)
 }
 
-// Submit queues a call. Calls from one goroutine run in the order submitted.
-func (q *Queue[In, Out]) Submit(ctx context.Context, in In, weight int) *Call[In, Out] {
-	c := &Call[In, Out]{in: in, weight: weight, since: time.Now(), done: make(chan struct{})}
+// Submit queues a call. An idle queue waits for Start or Wait, so that calls which
+// are submitted together leave together.
+func (q *Queue[In, Out]) Submit(ctx context.Context, in In, weight int) Call[In, Out] {
 	if err := ctx.Err(); err != nil {
-		return c.fail(fmt.Errorf("%w: %w", ErrNotSent, err))
+		return Call[In, Out]{err: fmt.Errorf("%w: %w", ErrNotSent, err)}
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(q.waiting) > 0 && q.weight+weight > q.MaxWaiting {
-		return c.fail(ErrFull)
+	last := len(q.waiting) - 1
+	if last >= 0 && q.weight+weight > q.MaxWaiting {
+		return Call[In, Out]{err: ErrFull}
 	}
-	q.waiting, q.weight = append(q.waiting, c), q.weight+weight
-	if q.running < max(q.Lanes, 1) {
-		q.running++
-		go q.drain()
+	if last < 0 || q.waiting[last].weight+weight > q.MaxBatch {
+		q.waiting, last = append(q.waiting, &batch[In, Out]{queue: q, since: time.Now(), ins: make([]In, 0, q.usual.Load()), done: make(chan struct{})}), last+1
 	}
-	return c
+	b := q.waiting[last]
+	b.ins, b.weight, q.weight = append(b.ins, in), b.weight+weight, q.weight+weight
+	return Call[In, Out]{batch: b, place: len(b.ins) - 1}
 }
 
-func (c *Call[In, Out]) fail(err error) *Call[In, Out] {
-	c.err = err
-	close(c.done)
-	return c
+// takeLane reports whether the caller is to run the queue, for a batch that waits.
+func (b *batch[In, Out]) takeLane() bool {
+	if b == nil || b.left.Load() {
+		return false
+	}
+	q := b.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	free := q.running < max(q.Lanes, 1) && !b.left.Load()
+	if free {
+		q.running++
+	}
+	return free
+}
+
+// Start sends a call on its way, for a caller that first waits for another queue.
+func (c Call[In, Out]) Start() {
+	if c.batch.takeLane() {
+		go c.batch.queue.drain()
+	}
 }
 
 // Wait returns the call's result, or gives the call up when ctx ends.
-func (c *Call[In, Out]) Wait(ctx context.Context) (out Out, err error) {
-	select {
-	case <-c.done:
-		return c.out, c.err
-	case <-ctx.Done():
+func (c Call[In, Out]) Wait(ctx context.Context) (out Out, err error) {
+	b := c.batch
+	switch {
+	case b == nil:
+		return out, c.err
+	case ctx.Done() == nil: // It cannot be given up, so it needs no other goroutine.
+		if b.takeLane() {
+			b.queue.runOne()
+		}
+		<-b.done
+	case !b.isDone():
+		c.Start()
+		select {
+		case <-b.done:
+		case <-ctx.Done():
+			if err := c.giveUp(); err != nil {
+				return out, fmt.Errorf("%w: %w", err, ctx.Err())
+			}
+		}
 	}
+	if b.err != nil {
+		return out, b.err
+	}
+	goneBefore, _ := slices.BinarySearch(b.gone, c.place)
+	return b.outs[c.place-goneBefore], nil
+}
+
+func (b *batch[In, Out]) isDone() bool {
 	select {
-	case <-c.done:
-		return c.out, c.err
+	case <-b.done:
+		return true
 	default:
+		return false
 	}
-	if c.claimed.CompareAndSwap(false, true) {
-		return out, fmt.Errorf("%w: %w", ErrNotSent, ctx.Err())
+}
+
+// giveUp returns nil if the call has its result after all.
+func (c Call[In, Out]) giveUp() error {
+	b := c.batch
+	b.queue.mu.Lock()
+	defer b.queue.mu.Unlock()
+	switch {
+	case b.isDone():
+		return nil
+	case b.left.Load():
+		return ErrSent
 	}
-	return out, fmt.Errorf("%w: %w", ErrSent, ctx.Err())
+	at, _ := slices.BinarySearch(b.gone, c.place)
+	b.gone = slices.Insert(b.gone, at, c.place)
+	return ErrNotSent
+}
+
+// runOne runs a batch in a lane that it holds, and leaves any further ones to another goroutine.
+func (q *Queue[In, Out]) runOne() {
+	if first := q.next(); first != nil {
+		first.run()
+		if second := q.next(); second != nil {
+			go func() {
+				second.run()
+				q.drain()
+			}()
+		}
+	}
 }
 
 func (q *Queue[In, Out]) drain() {
-	for batch := q.next(); batch != nil; batch = q.next() {
-		ins := make([]In, len(batch))
-		for i, c := range batch {
-			ins[i] = c.in
-		}
-		outs, err := q.run(ins)
-		for i, c := range batch {
-			if c.err = err; err == nil {
-				c.out = outs[i]
-			}
-			close(c.done)
-		}
+	for b := q.next(); b != nil; b = q.next() {
+		b.run()
 	}
+}
+
+// next takes the next batch. With nothing to take, it gives up the lane.
+func (q *Queue[In, Out]) next() *batch[In, Out] {
+	if q.usual.Load() > 1 { // Callers that have just been answered may be about to call again.
+		runtime.Gosched()
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.waiting) == 0 {
+		q.running--
+		return nil
+	}
+	b := q.waiting[0]
+	q.waiting, q.weight = slices.Delete(q.waiting, 0, 1), q.weight-b.weight
+	q.usual.Store(int32(len(b.ins)))
+	b.left.Store(true)
+	return b
 }
 
 // run keeps a panic to its batch, as net/http would keep it to its request.
-func (q *Queue[In, Out]) run(ins []In) (outs []Out, err error) {
+func (b *batch[In, Out]) run() {
 	defer func() {
 		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+			b.err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
+		close(b.done)
 	}()
-	return q.Run(ins)
-}
-
-// next takes the next batch. With nothing to take, it ends the drain.
-func (q *Queue[In, Out]) next() (batch []*Call[In, Out]) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	taken, weight, now := 0, 0, time.Now()
-	for _, c := range q.waiting {
-		if batch != nil && weight+c.weight > q.MaxBatch {
-			break
-		}
-		taken, q.weight = taken+1, q.weight-c.weight
-		if q.MaxDelay > 0 && now.Sub(c.since) > q.MaxDelay {
-			c.fail(ErrFull)
-		} else if c.claimed.CompareAndSwap(false, true) {
-			batch, weight = append(batch, c), weight+c.weight
-		}
+	for _, place := range slices.Backward(b.gone) {
+		b.ins = slices.Delete(b.ins, place, place+1)
 	}
-	clear(q.waiting[:taken])
-	if q.waiting = q.waiting[taken:]; batch == nil {
-		q.running--
+	if limit := b.queue.MaxDelay; limit > 0 && time.Since(b.since) > limit {
+		b.err = ErrFull
+	} else if len(b.ins) > 0 {
+		b.outs, b.err = b.queue.Run(b.ins)
 	}
-	return batch
 }

@@ -23,9 +23,10 @@ func TestCallsShareBatchesButNeverOneThatLeft(t *testing.T) {
 	ctx := t.Context()
 	doomed, cancel := context.WithCancel(ctx)
 	first := q.Submit(doomed, 0, 1)
+	first.Start()
 	batches := [][]int{<-sent} // a lone call goes at once
 
-	calls := []*coalesce.Call[int, int]{q.Submit(ctx, 1, 1), q.Submit(doomed, 2, 1), q.Submit(ctx, 3, 1), q.Submit(ctx, 4, 1)}
+	calls := []coalesce.Call[int, int]{q.Submit(ctx, 1, 1), q.Submit(doomed, 2, 1), q.Submit(ctx, 3, 1), q.Submit(ctx, 4, 1)}
 	_, err := q.Do(ctx, 5, 1)
 	testkit.WantError(t, err, coalesce.ErrFull)
 	cancel()
@@ -35,7 +36,7 @@ func TestCallsShareBatchesButNeverOneThatLeft(t *testing.T) {
 	testkit.WantError(t, err, coalesce.ErrNotSent, "canceled")
 
 	close(release)
-	if batches = append(batches, <-sent, <-sent); !reflect.DeepEqual(batches, [][]int{{0}, {1, 3}, {4}}) {
+	if batches = append(batches, <-sent, <-sent); !reflect.DeepEqual(batches, [][]int{{0}, {1}, {3, 4}}) {
 		t.Errorf("batches %v", batches)
 	}
 	if got, err := calls[2].Wait(ctx); got != 3 || err != nil {
@@ -59,7 +60,7 @@ func TestACallThatWaitsTooLongIsShed(t *testing.T) {
 			time.Sleep(3 * time.Second)
 			return in, nil
 		}}
-		calls := []*coalesce.Call[int, int]{q.Submit(t.Context(), 0, 1), q.Submit(t.Context(), 1, 1), q.Submit(t.Context(), 2, 1)}
+		calls := []coalesce.Call[int, int]{q.Submit(t.Context(), 0, 1), q.Submit(t.Context(), 1, 1), q.Submit(t.Context(), 2, 1)}
 		for i, want := range []error{nil, nil, coalesce.ErrFull} {
 			if _, err := calls[i].Wait(t.Context()); !errors.Is(err, want) {
 				t.Errorf("call %d: %v", i, err)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/jsontext"
+	"github.com/statestored/statestored/internal/scratch"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
@@ -132,7 +133,9 @@ func (a *api) batchGet(r *request) error {
 	if err != nil {
 		return err
 	}
-	items, err := wire.Split(topics, func(topics []topicpath.Topic) ([]entryItem, error) { return r.store.GetBatch(r.Context(), topics) })
+	items, err := wire.Split(topics, func(topics []topicpath.Topic) ([]entryItem, error) {
+		return r.store.GetBatch(r.untilAnswered(), topics)
+	})
 	if err != nil {
 		return err
 	}
@@ -147,8 +150,11 @@ func (a *api) batchGet(r *request) error {
 		}
 	}
 	var body []byte
+	buffer := scratch.Get()
+	defer scratch.Put(buffer)
 	if size = 0; format == wire.Binary {
-		body, err = wire.AppendEntries(nil, items, a.describer(r, false))
+		body, err = wire.AppendEntries(buffer.Bytes(), items, a.describer(r, false))
+		scratch.Keep(buffer, body)
 	} else {
 		body, err = resultsJSON(items, a.describer(r, false), func(e *statestore.Entry) ([]byte, error) {
 			if size > statestore.MaxPageBytes {

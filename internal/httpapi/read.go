@@ -27,7 +27,7 @@ func (a *api) get(r *request) error {
 	if err != nil {
 		return err
 	}
-	stored, err := r.store.Get(r.Context(), topic)
+	stored, err := r.store.Get(r.untilAnswered(), topic)
 	if err != nil {
 		return err
 	}

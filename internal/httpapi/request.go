@@ -3,6 +3,7 @@ package httpapi
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"net/url"
@@ -40,6 +41,9 @@ func (r *request) registry() *schemareg.Registry {
 	}
 	return r.store.Registry().As(r.caller.Identity)
 }
+
+// untilAnswered is the context of a short read, which is cheaper to finish than to be ready to give up.
+func (r *request) untilAnswered() context.Context { return context.WithoutCancel(r.Context()) }
 
 func (r *request) announceSunset(topic topicpath.Topic) {
 	deprecatedAt, sunsetAt := r.store.Deprecation(topic)
@@ -161,8 +165,8 @@ func (r *request) send(status int, mediaType string, body []byte) {
 		r.share.setServing(false)
 	}
 	if mediaType != "" {
-		h["Content-Type"], h["Content-Length"] = []string{mediaType}, []string{strconv.Itoa(len(body))}
-		h["X-Content-Type-Options"] = []string{"nosniff"}
+		values := []string{mediaType, strconv.Itoa(len(body)), "nosniff"}
+		h["Content-Type"], h["Content-Length"], h["X-Content-Type-Options"] = values[:1:1], values[1:2:2], values[2:]
 	}
 	r.status = status
 	r.w.WriteHeader(status)

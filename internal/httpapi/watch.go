@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/jsontext"
+	"github.com/statestored/statestored/internal/scratch"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
@@ -62,6 +64,7 @@ type watchStream struct {
 	api      *api
 	format   wire.Format
 	resolver *statestore.Resolver
+	run      *bytes.Buffer // events that more are to follow
 }
 
 // resolve applies ?as=. A value that does not resolve is told of, not skipped.
@@ -79,19 +82,30 @@ func (s *watchStream) resolve(e *statestore.Event) error {
 
 // send reports whether the stream goes on.
 func (s *watchStream) send(e *statestore.Event) bool {
-	var data []byte
-	var err error
-	if s.format == wire.Binary {
-		data, err = wire.AppendEvent(nil, e, s.describe)
-	} else {
-		data, err = s.serverSentEvent(e)
+	if s.run == nil {
+		s.run = scratch.Get()
 	}
-	if err != nil {
+	data, err := s.run.Bytes(), error(nil)
+	if s.format == wire.Binary {
+		data, err = wire.AppendEvent(data, e, s.describe)
+	} else {
+		data, err = s.appendServerSent(data, e)
+	}
+	if scratch.Keep(s.run, data); err != nil {
 		s.describe(err) // logs it
 		return false
 	}
-	return s.write(s.format.MediaType, data, e.More)
+	if e.More && len(data) < runSize && s.status != 0 {
+		return true
+	}
+	goesOn := s.write(s.format.MediaType, data, e.More)
+	scratch.Put(s.run)
+	s.run = nil
+	return goesOn
 }
+
+// runSize is how much of a run of events is written at once. An idle watch holds no buffer.
+const runSize = 32 << 10
 
 func (s *watchStream) describe(err error) wire.Problem { return s.api.problem(s.request, err, false) }
 
@@ -103,14 +117,14 @@ type removal struct {
 	Problem  *wire.Problem   `json:"problem,omitempty"`
 }
 
-func (s *watchStream) serverSentEvent(e *statestore.Event) (_ []byte, err error) {
+func (s *watchStream) appendServerSent(dst []byte, e *statestore.Event) (_ []byte, err error) {
 	id, data := "", []byte("{}")
 	about := removal{Topic: e.Entry.Envelope.Topic, Revision: e.Entry.Revision}
 	switch e.Kind {
 	case statestore.EventHeartbeat:
-		return []byte(heartbeatComment), nil
+		return append(dst, heartbeatComment...), nil
 	case statestore.EventCheckpoint: // moves a browser's last id, and raises no event
-		return fmt.Appendf(nil, "id: %s\n\n", e.Cursor), nil
+		return fmt.Appendf(dst, "id: %s\n\n", e.Cursor), nil
 	case statestore.EventSynced:
 		id = "id: " + string(e.Cursor) + "\n"
 	case statestore.EventReset:
@@ -128,5 +142,5 @@ func (s *watchStream) serverSentEvent(e *statestore.Event) (_ []byte, err error)
 	default:
 		data, err = jsontext.Marshal(s.describe(e.Cause))
 	}
-	return fmt.Appendf(nil, "event: %s\n%sdata: %s\n\n", e.Kind, id, data), err
+	return fmt.Appendf(dst, "event: %s\n%sdata: %s\n\n", e.Kind, id, data), err
 }

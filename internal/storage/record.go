@@ -49,15 +49,17 @@ func ParseRecord(data []byte) (r Record, err error) {
 	if data == nil {
 		return r, nil
 	}
-	var head [4][]byte
-	ok := true
-	r.Body = data
-	for i := 0; i < len(head) && ok; i++ {
-		head[i], r.Body, ok = bytes.Cut(r.Body, []byte(" "))
+	end, ok := 0, true
+	for i := 0; i < 4 && ok; i++ {
+		space := bytes.IndexByte(data[end:], ' ')
+		end, ok = end+space+1, space >= 0
 	}
-	r.Label, r.Tag = string(head[2]), string(head[3])
-	if r.Revision, err = strconv.ParseInt(string(head[0]), 10, 64); err == nil {
-		r.ExpiresAt, err = strconv.ParseInt(string(head[1]), 10, 64)
+	revision, rest, _ := strings.Cut(string(data[:end]), " ")
+	expiresAt, rest, _ := strings.Cut(rest, " ")
+	r.Label, rest, _ = strings.Cut(rest, " ")
+	r.Tag, r.Body = strings.TrimSuffix(rest, " "), data[end:]
+	if r.Revision, err = strconv.ParseInt(revision, 10, 64); err == nil {
+		r.ExpiresAt, err = strconv.ParseInt(expiresAt, 10, 64)
 	}
 	if err != nil || !ok || r.Revision <= 0 {
 		return Record{}, Damaged("record", data)

@@ -18,7 +18,7 @@ import (
 )
 
 // An Engine is one tenant's data. It is safe for concurrent use, and on Redis
-// several may share the data. Everything it returns belongs to the caller.
+// several may share the data. What it returns, the caller may keep but not change.
 type Engine interface {
 	RegistryLog
 

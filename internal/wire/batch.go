@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/codec"
 	"github.com/statestored/statestored/internal/errcode"
@@ -18,10 +19,13 @@ var (
 	resultsMessage = newMessage("Results_v1")
 )
 
+// framing is the unit in which the bytes around payloads are guessed at.
+const framing = 32
+
 // Split runs a batch on those of its elements that have no error yet, and
 // returns an outcome for each element.
 func Split[In, Out any](items []statestore.BatchItem[In], run func([]In) ([]statestore.BatchItem[Out], error)) ([]statestore.BatchItem[Out], error) {
-	var good []In
+	good := make([]In, 0, len(items))
 	for _, item := range items {
 		if item.Err == nil {
 			good = append(good, item.Value)
@@ -73,7 +77,7 @@ func readItems[T any](m message, data []byte, read func(*codec.Cursor) (T, error
 
 // AppendTopics appends a Topics_v1.
 func AppendTopics(dst []byte, topics []topicpath.Topic) []byte {
-	dst, _ = appendArray(topicsMessage.start(dst), topics, func(dst []byte, t *topicpath.Topic) ([]byte, error) {
+	dst, _ = appendArray(topicsMessage.start(slices.Grow(dst, 2*framing*len(topics))), topics, func(dst []byte, t *topicpath.Topic) ([]byte, error) {
 		return codec.AppendBytes(dst, t.String()), nil
 	})
 	return dst
@@ -87,15 +91,13 @@ func ReadTopics(data []byte) ([]statestore.BatchItem[topicpath.Topic], error) {
 // noFingerprint stands in the envelope of a JSON put that leaves the schema to the server.
 var noFingerprint = fingerprint.FromUint64(0)
 
-// EnvelopeOf validates a put's envelope and returns it in binary.
-func EnvelopeOf(op statestore.Op) ([]byte, error) {
-	if op.JSON != nil && !op.Envelope.Fingerprint.IsValid() {
-		op.Envelope.Fingerprint = noFingerprint
+// EnvelopeOf validates a put, and returns its envelope as it travels.
+func EnvelopeOf(op *statestore.Op) (avroenv.Envelope, error) {
+	env := op.Envelope
+	if op.JSON != nil && !env.Fingerprint.IsValid() {
+		env.Fingerprint = noFingerprint
 	}
-	if err := op.Validate(); err != nil {
-		return nil, err
-	}
-	return op.Envelope.MarshalBinary()
+	return env, op.Validate()
 }
 
 // The branches of an Op's if_revision. Those of its action are the Actions.
@@ -107,18 +109,17 @@ const (
 
 // EncodeOp returns one element for AppendOps.
 func EncodeOp(op statestore.Op) ([]byte, error) {
-	dst := codec.AppendLong(nil, int64(op.Action))
-	switch err := op.Validate(); {
+	dst := codec.AppendLong(make([]byte, 0, len(op.Envelope.Payload)+len(op.JSON)+len(op.Envelope.Topic.String())+64), int64(op.Action))
+	switch env, err := EnvelopeOf(&op); {
 	case err != nil:
 		return nil, err
 	case op.Action != statestore.Put:
-		dst = codec.AppendBytes(dst, op.Envelope.Topic.String())
+		dst = codec.AppendBytes(dst, env.Topic.String())
 	default:
-		envelope, err := EnvelopeOf(op)
-		if err != nil {
+		if dst, err = appendEnvelope(dst, &env); err != nil {
 			return nil, err
 		}
-		if dst = codec.AppendBytes(codec.AppendBytes(dst, envelope), op.Version); op.JSON == nil {
+		if dst = codec.AppendBytes(dst, op.Version); op.JSON == nil {
 			dst = codec.AppendLong(dst, 0)
 		} else {
 			dst = codec.AppendBytes(codec.AppendLong(dst, 1), op.JSON)
@@ -136,6 +137,11 @@ func EncodeOp(op statestore.Op) ([]byte, error) {
 
 // AppendOps appends an Ops_v1.
 func AppendOps(dst []byte, encoded [][]byte) []byte {
+	size := framing
+	for _, op := range encoded {
+		size += len(op)
+	}
+	dst = slices.Grow(dst, size)
 	dst, _ = appendArray(opsMessage.start(dst), encoded, func(dst []byte, op *[]byte) ([]byte, error) { return append(dst, *op...), nil })
 	return dst
 }
@@ -219,7 +225,7 @@ func ReadEntries(data []byte, count int) ([]statestore.BatchItem[statestore.Entr
 
 // AppendResults appends the outcomes of writes as a Results_v1.
 func AppendResults(dst []byte, items []statestore.BatchItem[statestore.Result], describe func(error) Problem) ([]byte, error) {
-	return appendOutcomes(dst, items, describe, resultBranch, func(dst []byte, r *statestore.Result) ([]byte, error) {
+	return appendOutcomes(slices.Grow(dst, 3*framing*len(items)), items, describe, resultBranch, func(dst []byte, r *statestore.Result) ([]byte, error) {
 		dst = codec.AppendLong(codec.AppendBytes(dst, r.Topic.String()), r.Revision)
 		dst = codec.AppendLong(appendBool(codec.AppendBytes(dst, string(r.Outcome)), r.Created), r.Gap)
 		dst = appendTime(dst, r.SunsetAt)

@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 
@@ -33,7 +34,7 @@ const maxEvent = 16 << 20
 
 // AppendEvent appends an Event_v1 after its length.
 func AppendEvent(dst []byte, e *statestore.Event, describe func(error) Problem) (_ []byte, err error) {
-	m := eventMessage.start(make([]byte, 0, len(e.Entry.Envelope.Payload)+256))
+	m := eventMessage.start(append(dst, make([]byte, sizeRoom)...))
 	m = codec.AppendBytes(appendBool(codec.AppendBytes(m, string(e.Kind)), e.More), string(e.Cursor))
 	switch {
 	case e.Cause != nil:
@@ -46,7 +47,7 @@ func AppendEvent(dst []byte, e *statestore.Event, describe func(error) Problem) 
 	default:
 		m = codec.AppendLong(m, noData)
 	}
-	return codec.AppendBytes(dst, m), err
+	return prefixSize(m, len(dst)), err
 }
 
 // ReadEvent reads the next event of a binary watch.
@@ -58,8 +59,14 @@ func ReadEvent(r *bufio.Reader) (e statestore.Event, err error) {
 	if size < 0 || size > maxEvent {
 		return e, fmt.Errorf("an event claims %d bytes", size)
 	}
-	data := make([]byte, size)
-	if _, err := io.ReadFull(r, data); err != nil {
+	data, err := r.Peek(int(size)) // Nothing keeps a reference to it.
+	if errors.Is(err, bufio.ErrBufferFull) {
+		data = make([]byte, size)
+		_, err = io.ReadFull(r, data)
+	} else if err == nil {
+		_, err = r.Discard(len(data))
+	}
+	if err != nil {
 		return e, err
 	}
 	c, err := eventMessage.open(data)

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"encoding/binary"
+	"slices"
 	"strings"
 	"time"
 
@@ -50,7 +52,8 @@ func appendArray[T any](dst []byte, items []T, appendItem func([]byte, *T) ([]by
 var ErrTooMany = errcode.TooLarge.Errorf("there are more than %d elements; split them up", statestore.MaxPageEntries)
 
 func readArray[T any](c *codec.Cursor, readItem func(*codec.Cursor) (T, error)) ([]T, error) {
-	items := []T{}
+	first := *c
+	items := make([]T, 0, min(first.Block(), statestore.MaxPageEntries))
 	for range c.Items {
 		item, err := readItem(c)
 		if err != nil {
@@ -64,10 +67,25 @@ func readArray[T any](c *codec.Cursor, readItem func(*codec.Cursor) (T, error)) 
 }
 
 func appendEntry(dst []byte, e *statestore.Entry) ([]byte, error) {
-	envelope, err := e.Envelope.MarshalBinary()
-	dst = codec.AppendLong(codec.AppendBytes(dst, envelope), e.Revision)
+	dst, err := appendEnvelope(dst, &e.Envelope)
+	dst = codec.AppendLong(dst, e.Revision)
 	dst = appendVersion(codec.AppendBytes(dst, e.Type), e.Version)
 	return appendTime(dst, e.ExpiresAt), err
+}
+
+// appendEnvelope appends one as bytes.
+func appendEnvelope(dst []byte, env *avroenv.Envelope) ([]byte, error) {
+	out, err := env.AppendBinary(append(dst, make([]byte, sizeRoom)...))
+	return prefixSize(out, len(dst)), err
+}
+
+// sizeRoom holds a size from 64 bytes to 8 KiB. Another one moves what follows.
+const sizeRoom = 2
+
+// prefixSize makes bytes of the end of dst, for whose size room was left at start.
+func prefixSize(dst []byte, start int) []byte {
+	var size [binary.MaxVarintLen64]byte
+	return slices.Replace(dst, start, start+sizeRoom, codec.AppendLong(size[:0], int64(len(dst)-start-sizeRoom))...)
 }
 
 // appendTime appends null for the zero time.

@@ -11,9 +11,9 @@ import (
 const logSteps = 15
 
 func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) ([][]storage.Result, error) {
-	args := append(make([]any, 0, 6+4*len(txns)),
-		max(e.limits.Entries/(logSteps+1), 1), max(e.limits.Bytes/(logSteps+1), 1), logSteps, storage.MaxCounters, storage.MaxOnceKeys, e.replicas)
-	var mark storage.Mark
+	mark := plainMark(txns)
+	args := append(make([]any, 0, 7+3*len(txns)),
+		max(e.limits.Entries/(logSteps+1), 1), max(e.limits.Bytes/(logSteps+1), 1), logSteps, storage.MaxCounters, storage.MaxOnceKeys, e.replicas, string(mark))
 	for _, txn := range txns {
 		for i := range txn {
 			args, mark = appendOp(args, &txn[i], mark, i < len(txn)-1), txn[i].Registry
@@ -25,8 +25,12 @@ func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) 
 	if err != nil {
 		return nil, err
 	}
-	flat := make([]storage.Result, len(reply)/3)
+	flat := make([]storage.Result, max(len(reply)/3, len(txns)))
 	for i := range flat {
+		if len(reply) == 1 {
+			flat[i] = storage.Result{Existed: true, Revision: integer(reply[0]) - int64(len(flat)-1-i)}
+			continue
+		}
 		code, detail := integer(reply[3*i]), text(reply[3*i+2])
 		r := &flat[i]
 		r.Verdict, r.Existed, r.Revision = storage.Verdict(code/2), code%2 == 1, integer(reply[3*i+1])
@@ -49,11 +53,22 @@ func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) 
 	return results, nil
 }
 
+// plainMark returns the one mark of operations that commit.lua calls plain, or else "".
+func plainMark(txns []storage.Txn) storage.Mark {
+	for _, txn := range txns {
+		op := &txn[0]
+		if len(txn) > 1 || op.Action != storage.Put || op.Registry != txns[0][0].Registry || op.TTL > 0 || op.Once != nil || op.IfRevision != storage.Always || op.Counter != nil {
+			return ""
+		}
+	}
+	return txns[0][0].Registry
+}
+
 // appendOp appends an operation as commit.lua describes it, after one that had a mark.
 func appendOp(args []any, op *storage.Op, mark storage.Mark, continued bool) []any {
 	tail := storage.Record{Label: op.Label, Tag: op.Tag, Body: op.Body}.AppendTail(make([]byte, 0, len(op.Label)+len(op.Tag)+len(op.Body)+2))
 	at, flags := len(args), []byte{byte(op.Action)}
-	args = append(args, nil, op.Topic.String(), storage.ShapeKey(op.Topic), tail)
+	args = append(args, nil, op.Topic.String(), tail)
 	if op.Registry != mark {
 		flags, args = append(flags, 'm'), append(args, string(op.Registry))
 	}

@@ -4,8 +4,9 @@
 -- KEYS    state, values, topics, shapes, expiry, usage, log, marks, counters,
 --         once, once-expiry
 -- ARGV    log step in entries, log step in bytes, log steps kept, most counters,
---         most once keys, replicas to wait for; then for each operation
---           flags, topic, shape key, record from its label on
+--         most once keys, replicas to wait for, the mark if all operations are
+--         plain (see below) or ""; then for each operation
+--           flags, topic, record from its label on
 --         and for each flag after the action (p, d, c or b), in this order
 --           m  the registry's mark, or "" for any; it holds until the next m
 --           t  TTL in ms
@@ -16,7 +17,8 @@
 --           k  a backup's revision, expiry and counters
 --           +  (nothing) the next operation is in the same transaction
 -- Result  for each operation: verdict * 2 + existed, revision, and the stored
---         label, the first write's note or the counter's high water
+--         label, the first write's note or the counter's high water. Or, if all
+--         were plain replacements, only the last revision.
 local STATE, VALUES, TOPICS, SHAPES, EXPIRY, USAGE, LOG, MARKS, COUNTERS, ONCE, ONCE_EXPIRY = unpack(KEYS)
 local PASSED, DUPLICATE, KEY_REUSED, REVISION_MISMATCH, LABEL_MISMATCH, STALE_COUNTER, OTHER_REGISTRY = 0, 1, 2, 3, 4, 5, 6
 local call, find, format, match, sub = redis.call, string.find, string.format, string.match, string.sub
@@ -29,15 +31,55 @@ local now = math.floor(micros / 1000)
 -- Following the clock keeps revisions rising even if a failover loses the head.
 local revision = math.max(tonumber(state[1]), micros - 1)
 
-local ops, topics, at, otherRegistry = {}, {}, 7, false
+local function appendLog(prev, bytes, ...)
+  local head = format('%d', revision)
+  call('XADD', LOG, head .. '-0', 'prev', prev, ...)
+  -- The log is trimmed in steps, so that no entry is read again for its size. Marks
+  -- holds the last ID of each full step, once for each step's worth that it took.
+  local stepEntries, stepBytes, kept = (state[2] or 0) + 1, (state[3] or 0) + bytes, tonumber(ARGV[3])
+  for _ = 1, math.min(kept, math.max(stepEntries / ARGV[1], stepBytes / ARGV[2])) do
+    if call('RPUSH', MARKS, head) > kept then
+      call('XTRIM', LOG, 'MINID', call('LPOP', MARKS) .. '-1')
+    end
+    stepEntries, stepBytes = 0, 0
+  end
+  call('HSET', STATE, 'head', head, 'step-entries', format('%d', stepEntries), 'step-bytes', format('%d', stepBytes))
+end
+
+-- A plain operation is a put by itself, with no TTL and no guard but the mark and the
+-- label. If it replaces a lasting value of its own label and tag, it passes, and
+-- touches no index or counter. A commit of only such takes a third of the time.
+if ARGV[7] == (state[4] or '0') then
+  local topics, changes, bytes, kind, lasting = {}, {}, 0, nil, nil
+  for at = 9, #ARGV, 3 do topics[#topics + 1] = ARGV[at] end
+  for i, old in ipairs(call('HMGET', VALUES, unpack(topics))) do
+    local tail, from = ARGV[7 + 3 * i], old and find(old, ' ', 1, true)
+    if not kind or sub(tail, 1, #kind) ~= kind then
+      kind = match(tail, '^[^ ]+ [^ ]+ ')
+      lasting = ' 0 ' .. kind
+    end
+    if not from or sub(old, from, from + #lasting - 1) ~= lasting then break end
+    local record = format('%d 0 ', revision + i) .. tail
+    changes[2 * i - 1], changes[2 * i], bytes = topics[i], record, bytes + #topics[i] + #record
+  end
+  if #changes == 2 * #topics then
+    revision = revision + #topics
+    call('HSET', VALUES, unpack(changes))
+    appendLog(state[1], bytes, unpack(changes))
+    return {revision}
+  end
+end
+
+local ops, topics, at, otherRegistry = {}, {}, 8, ARGV[7] ~= '' and ARGV[7] ~= (state[4] or '0')
 local function arg()
   at = at + 1
   return ARGV[at - 1]
 end
 while ARGV[at] do
   local flags = ARGV[at]
-  local op = {action = flags, topic = ARGV[at + 1], shape = ARGV[at + 2], tail = ARGV[at + 3]}
-  at = at + 4
+  -- A table that grows is built anew, so these name their usual fields from the start.
+  local op = {action = flags, topic = ARGV[at + 1], tail = ARGV[at + 2], otherRegistry = false, label = nil, tag = nil}
+  at = at + 3
   if #flags > 1 then
     op.action = sub(flags, 1, 1)
     if find(flags, 'm', 2, true) then
@@ -61,7 +103,7 @@ local slots, touched = {}, {}
 for i, record in ipairs(call('HMGET', VALUES, unpack(topics))) do
   local op = ops[i]
   if not slots[op.topic] then
-    local slot = {topic = op.topic, shape = op.shape, revision = 0, expires = 0}
+    local slot = {topic = op.topic, revision = 0, expires = 0, label = nil, tag = nil, oldTag = nil, oldExpires = nil, record = nil, changed = nil}
     if record then
       local stored, expires, label, tag = match(record, '^(%d+) (%d+) ([^ ]+) ([^ ]+) ')
       if not stored then
@@ -228,12 +270,12 @@ for _, slot in ipairs(touched) do
     records[#records + 1] = slot.record
     if not slot.oldTag then
       write('ZADD', TOPICS, '0', topic)
-      write('ZADD', SHAPES, '0', slot.shape)
+      write('ZADD', SHAPES, '0', shapeKey(topic))
     end
   elseif slot.changed then
     write('HDEL', VALUES, topic)
     write('ZREM', TOPICS, topic)
-    write('ZREM', SHAPES, slot.shape)
+    write('ZREM', SHAPES, shapeKey(topic))
   end
   if slot.expires ~= (slot.oldExpires or 0) then
     if slot.expires > 0 then write('ZADD', EXPIRY, format('%d', slot.expires), topic) else write('ZREM', EXPIRY, topic) end
@@ -259,18 +301,5 @@ for tag, change in pairs(usage) do
   if change ~= 0 and call('HINCRBY', USAGE, tag, change) == 0 then call('HDEL', USAGE, tag) end
 end
 
--- The log is trimmed in steps, so that no entry is read again for its size. Marks
--- holds the last ID of each full step, once for each step's worth that it took.
-local head = format('%d', revision)
-call('XADD', LOG, head .. '-0', unpack(entry))
-local stepEntries, stepBytes = (tonumber(state[2]) or 0) + 1, (tonumber(state[3]) or 0) + entryBytes
-local kept = tonumber(ARGV[3])
-local steps = math.min(kept, math.floor(math.max(stepEntries / ARGV[1], stepBytes / ARGV[2])))
-for _ = 1, steps do
-  if call('RPUSH', MARKS, head) > kept then
-    call('XTRIM', LOG, 'MINID', call('LPOP', MARKS) .. '-1')
-  end
-  stepEntries, stepBytes = 0, 0
-end
-call('HSET', STATE, 'head', head, 'step-entries', stepEntries, 'step-bytes', stepBytes)
+appendLog(entry[2], entryBytes, unpack(entry, 3))
 return results

@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"slices"
 	"strconv"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/topicpath"
@@ -16,6 +18,7 @@ type engine struct {
 	tails                 *router // for blocking reads, so that they hold up no others
 	prefix                string
 	partitions            []keys
+	expiring              []atomic.Int32 // for each partition, how many more reads ask for the clock
 	limits                storage.LogLimits
 	replicas              int
 	mustExist, acceptLoss bool
@@ -123,6 +126,14 @@ func clock(reply any) int64 {
 func list(reply any) []any    { v, _ := reply.([]any); return v }
 func text(reply any) string   { v, _ := reply.(string); return v }
 func integer(reply any) int64 { v, _ := reply.(int64); return v }
+
+// bytesOf spares a copy of each value, which nobody changes. It returns nil for "".
+func bytesOf(reply any) []byte {
+	if s := text(reply); s != "" {
+		return unsafe.Slice(unsafe.StringData(s), len(s))
+	}
+	return nil
+}
 
 func parseInt(s string) (int64, error) {
 	n, err := strconv.ParseInt(s, 10, 64)

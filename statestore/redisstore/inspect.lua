@@ -9,9 +9,8 @@ local call, result, bytes = redis.call, {}, 0
 for _, topic in ipairs(call('ZRANGEBYLEX', TOPICS, '(' .. ARGV[1], '+', 'LIMIT', 0, ARGV[2])) do
   if bytes >= tonumber(ARGV[3]) then break end
   local record = call('HGET', VALUES, topic) or ''
-  local shape = string.gsub(topic, '([^.]+%.)[^.]+%.', '%1')
   result[#result + 1] = {
-    topic, record, call('ZSCORE', SHAPES, shape .. ' ' .. topic) and 1 or 0,
+    topic, record, call('ZSCORE', SHAPES, shapeKey(topic)) and 1 or 0,
     string.format('%d', tonumber(call('ZSCORE', EXPIRY, topic) or 0)), call('HGET', COUNTERS, topic) or '',
   }
   bytes = bytes + #record

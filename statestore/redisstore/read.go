@@ -11,38 +11,44 @@ import (
 	"github.com/statestored/statestored/topicpath"
 )
 
+// Get asks for the clock only where values have lately had a TTL.
 func (e *engine) Get(ctx context.Context, partition int, topics []topicpath.Topic) ([]storage.Record, error) {
-	key := e.partitions[partition].values
+	key, expiring := e.partitions[partition].values, &e.expiring[partition]
 	get := append(make(command, 0, 2+len(topics)), "hmget", key)
 	for _, topic := range topics {
 		get = append(get, topic.String())
 	}
-	// The clock is read first. Read later, it could condemn a value that was
-	// renewed in between, and so was never absent.
-	replies, err := e.commands.read(ctx, key, command{"time"}, get)
+	commands := []command{get}
+	if expiring.Load() > 0 {
+		// The clock is read first. Read later, it could condemn a value that was
+		// renewed in between, and so was never absent.
+		commands = []command{{"time"}, get}
+		expiring.Add(-1)
+	}
+	replies, err := e.commands.read(ctx, key, commands...)
 	if err != nil {
 		return nil, readError(err)
 	}
-	now, values := clock(replies[0])/1000, list(replies[1])
-	if slices.Contains(values, nil) { // which must not be the whole store that is missing
-		if _, err := e.Head(ctx, partition); err != nil {
+	records, missing := make([]storage.Record, len(topics)), false
+	for i, value := range list(replies[len(replies)-1]) {
+		if records[i], err = storage.ParseRecord(bytesOf(value)); err != nil {
 			return nil, err
 		}
-	}
-	records := make([]storage.Record, len(topics))
-	for i, value := range values {
-		if value == nil {
+		if missing = missing || value == nil; records[i].ExpiresAt == 0 {
 			continue
 		}
-		record, err := storage.ParseRecord([]byte(text(value)))
-		if err != nil {
-			return nil, err
+		const lately = 100 // reads
+		if expiring.Store(lately); len(commands) == 1 {
+			return e.Get(ctx, partition, topics)
 		}
-		if record.LiveAt(now) {
-			records[i] = record
+		if !records[i].LiveAt(clock(replies[0]) / 1000) {
+			records[i] = storage.Record{}
 		}
 	}
-	return records, nil
+	if missing { // which must not be the whole store
+		_, err = e.Head(ctx, partition)
+	}
+	return records, err
 }
 
 func (e *engine) Scan(ctx context.Context, partition int, scan storage.Scan) (result storage.ScanResult, err error) {
@@ -68,12 +74,12 @@ func (e *engine) Scan(ctx context.Context, partition int, scan storage.Scan) (re
 	if err != nil {
 		return result, err
 	}
-	result.Resume = text(reply[1])
+	result.Resume, result.Items = text(reply[1]), slices.Grow(result.Items, len(reply)/2-1)
 	result.Head, err = parseInt(text(reply[0]))
 	for i := 2; i < len(reply) && err == nil; i += 2 {
 		item := storage.Item{Key: text(reply[i]), Size: int(integer(reply[i+1]))}
 		if scan.Records {
-			data := []byte(text(reply[i+1]))
+			data := bytesOf(reply[i+1])
 			item.Size = len(data)
 			item.Record, err = storage.ParseRecord(data)
 		}
@@ -125,7 +131,7 @@ func parseEntry(id string, fields []any) (entry storage.LogEntry, err error) {
 	}
 	entry.Changes = make([]storage.Change, len(fields)/2-1)
 	for i := 0; i < len(entry.Changes) && err == nil; i++ {
-		entry.Changes[i], err = storage.ParseChange(text(fields[2*i+2]), []byte(text(fields[2*i+3])))
+		entry.Changes[i], err = storage.ParseChange(text(fields[2*i+2]), bytesOf(fields[2*i+3]))
 	}
 	return entry, err
 }

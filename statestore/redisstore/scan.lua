@@ -33,29 +33,38 @@ local function tagged(topic)
   return tags[string.match(record, '^%d+ %d+ [^ ]+ ([^ ]+) ') or '']
 end
 
+-- Where every key counts, records are read some at a time, and with little else to do.
+local everyKey, CHUNK = pattern == '' and group == '' and not anyExpired and not ARGV[9] and maxBytes > 0, 16
+
 local result, bytes = {head, ''}, 0
 while true do
-  local count = group ~= '' and 1 or math.min(math.max(room, 64), 1024)
-  local keys = call('ZRANGEBYLEX', INDEX, from, upto, 'LIMIT', 0, count)
-  for _, key in ipairs(keys) do
+  local count = group ~= '' and 1 or math.min(math.max(room + 1, 64), 1024)
+  local keys, records, last = call('ZRANGEBYLEX', INDEX, from, upto, 'LIMIT', 0, count), nil, nil
+  local topics = keys
+  if keys[1] and find(keys[1], ' ', 1, true) then
+    topics = {}
+    for i, key in ipairs(keys) do topics[i] = sub(key, find(key, ' ', 1, true) + 1) end
+  end
+  for i = 1, #keys do
     if room == 0 or budget == 0 or maxBytes > 0 and bytes >= maxBytes then
-      result[2] = sub(from, 2)
+      result[2] = last or sub(from, 2)
       return result
     end
-    budget, from = budget - 1, '(' .. key
-    local topic = sub(key, (find(key, ' ', 1, true) or 0) + 1)
-    if (pattern == '' or find(topic, pattern)) and live(topic) and tagged(topic) then
-      local value = call(maxBytes > 0 and 'HGET' or 'HSTRLEN', VALUES, topic)
-      if maxBytes > 0 then
-        value = value or ''
-        bytes = bytes + #value
-      end
-      room = room - 1
-      result[#result + 1] = key
-      result[#result + 1] = value
+    local key, topic, value = keys[i], topics[i], nil
+    budget, last = budget - 1, key
+    if everyKey then
+      if i % CHUNK == 1 then records = call('HMGET', VALUES, unpack(topics, i, math.min(i + CHUNK - 1, i + room - 1, #keys))) end
+      value = records[(i - 1) % CHUNK + 1] or ''
+    elseif (pattern == '' or find(topic, pattern)) and live(topic) and tagged(topic) then
+      value = call(maxBytes > 0 and 'HGET' or 'HSTRLEN', VALUES, topic) or ''
+    end
+    if value then
+      local n = #result
+      result[n + 1], result[n + 2], room, bytes = key, value, room - 1, maxBytes > 0 and bytes + #value or 0
       local groupEnd = group ~= '' and find(key, group, prefixLength + 1, true)
-      if groupEnd then from = '(' .. sub(key, 1, groupEnd) .. '\255' end
+      if groupEnd then last = sub(key, 1, groupEnd) .. '\255' end
     end
   end
   if #keys < count then return result end
+  from = '(' .. last
 end

@@ -13,9 +13,9 @@ import (
 var sources embed.FS
 
 var (
-	commitScript, registryScript, sweepScript = load("commit"), load("registry"), load("sweep")
+	commitScript, registryScript, sweepScript = load("shape", "commit"), load("registry"), load("sweep")
 	scanScript, changesScript                 = load("scan"), load("changes")
-	inspectScript, censusScript               = load("inspect"), load("census")
+	inspectScript, censusScript               = load("shape", "inspect"), load("census")
 )
 
 // replicaWait is how long a write waits for its replicas.
@@ -23,12 +23,16 @@ const replicaWait = time.Second
 
 type script struct{ source, sha string }
 
-func load(name string) *script {
-	source, err := sources.ReadFile(name + ".lua")
-	if err != nil {
-		panic(err)
+func load(parts ...string) *script {
+	source := ""
+	for _, name := range parts {
+		part, err := sources.ReadFile(name + ".lua")
+		if err != nil {
+			panic(err)
+		}
+		source += string(part)
 	}
-	return &script{string(source), redis.NewScript(string(source)).Hash()}
+	return &script{source, redis.NewScript(source).Hash()}
 }
 
 // run sends a script by its hash, and by its source if the server does not know that.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 
@@ -25,7 +26,7 @@ func (e *engine) formatKey() string { return e.prefix + ":format" }
 // Tenant starts each partition's chain, unless that is done.
 func (e *engine) Tenant(ctx context.Context, name string) (storage.Engine, error) {
 	tenant := *e
-	tenant.partitions = make([]keys, len(e.partitions))
+	tenant.partitions, tenant.expiring = make([]keys, len(e.partitions)), make([]atomic.Int32, len(e.partitions))
 	for i := range tenant.partitions {
 		tenant.partitions[i] = e.keysOf(name, i)
 	}

@@ -161,3 +161,32 @@ func testExpiry(s *suite) {
 	s.equal(len(expired), 0)
 	s.equal(s.usage(), map[string]int64{"t1": 3})
 }
+
+// An engine may take a short way for puts that only replace a value by its like.
+func testReplacements(s *suite) {
+	plain := func(topic, tag string) storage.Txn {
+		op := put(topic, tag+" again")
+		op.Tag, op.Registry = tag, storage.EmptyLog
+		return storage.Txn{op}
+	}
+	expiring := put("A.3.X", "")
+	expiring.TTL = time.Hour
+	s.commit(plain("A.1.X", "t1"), plain("A.2.X", "t11"), storage.Txn{expiring})
+	for _, txns := range [][]storage.Txn{
+		{plain("A.1.X", "t1"), plain("A.2.X", "t11"), plain("A.1.X", "t1")},
+		{plain("A.1.X", "t1"), plain("A.2.X", "t1")},
+		{plain("A.1.X", "t1"), plain("A.3.X", "t1")},
+	} {
+		before := s.head()
+		results, entry := s.commit(txns...), s.log(before)[0]
+		for i, change := range entry.Changes {
+			s.equal(results[i], []storage.Result{{Existed: true, Revision: change.Record.Revision}})
+			s.equal(change.Record.Body, txns[i][0].Body)
+		}
+		last := entry.Changes[len(txns)-1]
+		s.equal([]int64{entry.Prev, entry.ID, s.get(last.Topic.String()).Revision}, []int64{before, s.head(), s.head()})
+	}
+	s.equal(testkit.Must(s.e.Census(s.Context(), part)), storage.Census{Head: s.head(), Values: 3, Topics: 3, Shapes: 3, Usage: map[string]int64{"t1": 3}})
+	testkit.Must(s.e.AppendRegistry(s.Context(), part, storage.EmptyLog, [][]byte{{1}}))
+	s.do(plain("A.1.X", "t1")[0], storage.OtherRegistry)
+}

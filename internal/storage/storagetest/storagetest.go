@@ -36,6 +36,7 @@ func Run(t *testing.T, newStorage func(t *testing.T) Opener) {
 		"LargestCommit":       testLargestCommit,
 		"LogTrimming":         testLogTrimming,
 		"LogWait":             testLogWait,
+		"Replacements":        testReplacements,
 		"Restore":             testRestore,
 		"TenantsAndReplacing": testTenantsAndReplacing,
 		"RandomHistory":       testRandomHistory,
