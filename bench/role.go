@@ -24,7 +24,7 @@ func playRole(ctx context.Context, role string, args []string) {
 	switch role {
 	case "statestored":
 		defer profile(os.Getenv(profilesVariable), fmt.Sprint("statestored-", os.Getpid()))()
-		cli.Run(ctx, args, os.Getenv, os.Stdout, os.Stderr)
+		cli.Run(ctx, args, os.Getenv, os.Stdin, os.Stdout, os.Stderr)
 		return
 	case "nats":
 		s := must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: must(strconv.Atoi(portOf(args[0]))), JetStream: true, StoreDir: args[1], NoSigs: true}))

@@ -29,3 +29,12 @@ func Names() []string {
 	}
 	return names
 }
+
+//go:embed examples
+var examples embed.FS
+
+// Examples returns a small fleet's schemas and topic definitions.
+func Examples() fs.FS {
+	sub, _ := fs.Sub(examples, "examples") // The name is valid.
+	return sub
+}

@@ -112,24 +112,24 @@ func TestAWatchEndsWithAnError(t *testing.T) {
 func TestChangesDuringASnapshot(t *testing.T) {
 	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
 		store := e.Open(statestore.Options{})
-		topics := make([]string, 503) // the second page starts at 500
+		topics := make([]string, 1003) // the third page, which is not read ahead, starts at 1000
 		for i := range topics {
-			topics[i] = fmt.Sprintf("A.%03d.B", i)
+			topics[i] = fmt.Sprintf("A.%04d.B", i)
 		}
 		fill(t, store, topics)
 		for _, pattern := range []string{">", "A.*.B"} {
 			watch := startWatch(t, store, pattern, "")
-			watch.want("put A.000.B")
+			watch.want("put A.0000.B")
 			testkit.Must(store.ApplyBatch(t.Context(), []statestore.Op{
-				jsonOp("A.500.B", "{}"), jsonOp("A.500.B", "{}"), deleteOp("A.501.B"), jsonOp("A.499.B", "{}"), deleteOp("A.000.B"),
+				jsonOp("A.1000.B", "{}"), jsonOp("A.1000.B", "{}"), deleteOp("A.1001.B"), jsonOp("A.0499.B", "{}"), deleteOp("A.0000.B"),
 			}))
-			for _, topic := range slices.Concat(topics[1:501], topics[502:]) {
+			for _, topic := range slices.Concat(topics[1:1001], topics[1002:]) {
 				watch.want("put " + topic)
 			}
-			watch.want("synced", "put A.499.B", "delete A.000.B")
-			apply(t, store, jsonOp("A.501.B", "{}"))
-			apply(t, store, jsonOp("A.000.B", "{}"))
-			watch.want("put A.501.B", "put A.000.B")
+			watch.want("synced", "put A.0499.B", "delete A.0000.B")
+			apply(t, store, jsonOp("A.1001.B", "{}"))
+			apply(t, store, jsonOp("A.0000.B", "{}"))
+			watch.want("put A.1001.B", "put A.0000.B")
 		}
 	})
 }
@@ -279,16 +279,16 @@ func TestAWatchOutlastsRedis(t *testing.T) {
 func TestASnapshotOfALostHistoryIsReset(t *testing.T) {
 	server := testkit.StartRedis(t)
 	store := teststore.At(t, server.URL()).Open(statestore.Options{})
-	topics := make([]string, 501)
+	topics := make([]string, 1001)
 	for i := range topics {
-		topics[i] = fmt.Sprintf("A.%03d.B", i)
+		topics[i] = fmt.Sprintf("A.%04d.B", i)
 	}
 	fill(t, store, topics)
 	testkit.Check(t, server.Admin.Save(t.Context()).Err())
 
 	watch := startWatch(t, store, ">", "")
-	watch.want("put A.000.B")
-	apply(t, store, jsonOp("A.lost.B", "{}")) // the second page has it
+	watch.want("put A.0000.B")
+	apply(t, store, jsonOp("A.lost.B", "{}")) // the third page has it
 	for _, topic := range topics[1:] {
 		watch.want("put " + topic)
 	}
@@ -296,8 +296,8 @@ func TestASnapshotOfALostHistoryIsReset(t *testing.T) {
 	server.Kill()
 	server.Restart(t)
 	testkit.Eventually(t, "the store is back", func() bool { return store.Ping(t.Context()) == nil })
-	apply(t, store, jsonOp("A.000.B", "{}")) // the log goes on, from before that page
-	watch.want("put A.000.B", "reset")
+	apply(t, store, jsonOp("A.0000.B", "{}")) // the log goes on, from before that page
+	watch.want("put A.0000.B", "reset")
 }
 
 func TestACursorCoversWhatCameBeforeIt(t *testing.T) {

@@ -21,7 +21,7 @@ func noEnvironment(string) string { return "" }
 func run(t *testing.T, want int, line string) string {
 	t.Helper()
 	var out strings.Builder
-	if code := cli.Run(t.Context(), strings.Fields(line), noEnvironment, &out, &out); code != want {
+	if code := cli.Run(t.Context(), strings.Fields(line), noEnvironment, nil, &out, &out); code != want {
 		t.Fatalf("%s: exit %d, want %d: %s", line, code, want, &out)
 	}
 	return out.String()
@@ -32,7 +32,7 @@ func serve(t *testing.T, flags string) (url string, log *testkit.Buffer) {
 	ctx, stop := context.WithCancel(t.Context())
 	log, exited := new(testkit.Buffer), make(chan int, 1)
 	go func() {
-		exited <- cli.Run(ctx, strings.Fields("serve --listen 127.0.0.1:0 "+flags), noEnvironment, log, log)
+		exited <- cli.Run(ctx, strings.Fields("serve --listen 127.0.0.1:0 "+flags), noEnvironment, nil, log, log)
 	}()
 	t.Cleanup(func() { stop(); <-exited })
 	testkit.Eventually(t, "the server listens", func() bool { return strings.Contains(log.String(), "url=") || len(exited) > 0 })

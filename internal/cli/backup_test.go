@@ -47,7 +47,7 @@ func TestFromAFileToRedis(t *testing.T) {
 	cert := testkit.Certify(t, t.TempDir())
 	group := testkit.StartSentinels(t, cert)
 	redis := fmt.Sprintf(" --store %s --redis-ca %s --redis-cert %[2]s --redis-key %s", group.URL, cert.CertFile, cert.KeyFile)
-	wantOutput(t, 1, "verify --store "+group.URL, "certificate")
+	wantOutput(t, 6, "verify --store "+group.URL, "certificate")
 	wantOutput(t, 0, "import backup --partitions 3 --replicas 1"+redis, "Restored 3 values. Skipped 0")
 	wantOutput(t, 0, "import backup"+redis, "Restored 0 values. Skipped 3")
 	wantOutput(t, 0, "verify"+redis, "Checked 3 values, and found 0 faults.")

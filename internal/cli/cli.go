@@ -6,51 +6,59 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
-// Exit codes.
-const (
-	exitOK      = 0
-	exitFailure = 1
-	exitUsage   = 2
-	exitDrift   = 3
-)
-
 // Run runs the command until it ends or ctx does, and returns its exit code.
-func Run(ctx context.Context, args []string, getenv func(string) string, stdout, stderr io.Writer) int {
-	code := exitUsage // until the command line is understood
+func Run(ctx context.Context, args []string, getenv func(string) string, stdin io.Reader, stdout, stderr io.Writer) int {
+	understood := false
 	root := &cobra.Command{
 		Use:           "statestored",
 		Short:         "Keep the latest Avro value of each topic, with the schemas needed to read it",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			if err := readEnvironment(cmd.Flags(), getenv); err != nil {
+			if err := readEnvironment(cmd, getenv); err != nil {
 				return err
 			}
 			if err := cmd.ValidateRequiredFlags(); err != nil {
 				return err
 			}
-			code = exitFailure
+			understood = true
 			return nil
 		},
 	}
-	root.AddCommand(serveCommand(), syncCommand(), tokenCommand(), exportCommand(), importCommand(), verifyCommand())
+	for _, g := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Values:", []*cobra.Command{getCommand(), putCommand(), deleteCommand(), listCommand(), treeCommand(), watchCommand(), loadCommand(), decodeCommand()}},
+		{"Registry:", []*cobra.Command{schemaCommand(), topicCommand(), ackCommand(), syncCommand(), eventsCommand()}},
+		{"Operation:", []*cobra.Command{serveCommand(), demoCommand(), tokenCommand(), exportCommand(), importCommand(), verifyCommand(), versionCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: g.title, Title: g.title})
+		for _, cmd := range g.commands {
+			cmd.GroupID = g.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.SetContext(context.WithValue(ctx, environmentKey{}, getenv))
+	root.SetIn(stdin)
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := root.ExecuteC()
 	if err == nil {
 		return exitOK
 	}
-	if errors.Is(err, errDrift) {
-		code = exitDrift
+	code, message := exitCodeOf(err), safe(fmt.Sprintf("statestored: %v\n", err))
+	if !understood {
+		code = exitUsage
 	}
-	message := fmt.Sprintf("statestored: %v\n", err)
 	if code == exitUsage {
 		message += fmt.Sprintf("Try '%s --help'.\n", cmd.CommandPath())
 	}
@@ -78,9 +86,20 @@ func onCommandLine(cmd *cobra.Command, name string) bool {
 	return f.Changed && f.Annotations[fromEnvironment] == nil
 }
 
+// environmentKey is that of a context's getenv, which completions need as they run no hooks.
+type environmentKey struct{}
+
+// onlyVariables is the annotation of a command whose other flags are about one
+// call, so that no variable may set them.
+const onlyVariables = "variables"
+
 // readEnvironment gives each flag that was not passed its STATESTORED_<FLAG>.
-func readEnvironment(flags *pflag.FlagSet, getenv func(string) string) (err error) {
+func readEnvironment(cmd *cobra.Command, getenv func(string) string) (err error) {
+	flags := cmd.Flags()
 	flags.VisitAll(func(f *pflag.Flag) {
+		if only, limited := cmd.Annotations[onlyVariables]; limited && !slices.Contains(strings.Fields(only), f.Name) {
+			return
+		}
 		name := "STATESTORED_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		// An environment file saved on Windows leaves a CR after each value.
 		if value := strings.TrimSpace(getenv(name)); value != "" && !f.Changed {

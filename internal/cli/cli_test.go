@@ -58,7 +58,7 @@ func TestBadCommandLines(t *testing.T) {
 		var stdout, stderr strings.Builder
 		name, value, _ := strings.Cut(c.env, "=")
 		env := map[string]string{"STATESTORED_LISTEN": "127.0.0.1:0", name: value}
-		code := cli.Run(t.Context(), strings.Fields(c.line), func(name string) string { return env[name] }, &stdout, &stderr)
+		code := cli.Run(t.Context(), strings.Fields(c.line), func(name string) string { return env[name] }, nil, &stdout, &stderr)
 		if code != c.code || !strings.Contains(stderr.String(), c.says) || strings.Contains(stderr.String(), "s3cret") || stdout.Len() > 0 {
 			t.Errorf("%s: exit %d: %s%s", c.line, code, &stdout, &stderr)
 		}
@@ -74,7 +74,7 @@ func TestFlagsWinOverTheEnvironment(t *testing.T) {
 	var log testkit.Buffer
 	exited := make(chan int)
 	go func() {
-		exited <- cli.Run(ctx, []string{"serve", "--listen", "127.0.0.1:0"}, func(name string) string { return env[name] }, &log, &log)
+		exited <- cli.Run(ctx, []string{"serve", "--listen", "127.0.0.1:0"}, func(name string) string { return env[name] }, nil, &log, &log)
 	}()
 	testkit.Eventually(t, "the server logs", func() bool { return log.String() != "" })
 	var line struct{ URL, Store string }

@@ -1,15 +1,19 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/statestored/statestored/client"
+	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/statestore"
 )
 
@@ -49,12 +53,50 @@ func (f *serverFlags) use(run func(*client.Client) error) error {
 	return err
 }
 
-// remote makes a command one that talks to a server.
-func remote(cmd *cobra.Command, run func(c *client.Client, args []string) error) *cobra.Command {
+// A call is one run of a command that talks to a server.
+type call struct {
+	*client.Client
+	*output
+	ctx  context.Context
+	cmd  *cobra.Command
+	args []string
+}
+
+// A completer suggests the next argument.
+type completer func(c *call, typed string) ([]string, cobra.ShellCompDirective)
+
+// remote makes a command one that talks to a server. complete, if given, suggests its first argument.
+func remote(cmd *cobra.Command, complete completer, run func(*call) error) *cobra.Command {
 	var server serverFlags
+	out := new(output)
+	cmd.Flags().SortFlags = false
+	cmd.Flags().BoolVar(&out.asJSON, "json", false, "print JSON, one line for each result")
 	server.add(cmd.Flags(), client.DefaultURL)
+	cmd.Annotations = map[string]string{onlyVariables: "server token server-ca"}
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		return server.use(func(c *client.Client) error { return run(c, args) })
+		out.w = cmd.OutOrStdout()
+		err := server.use(func(c *client.Client) error { return run(&call{c, out, cmd.Context(), cmd, args}) })
+		if err = cmp.Or(err, out.flush()); err != nil && out.flush() == nil {
+			err = fmt.Errorf("%w%s", err, listProblems(err))
+		}
+		if hint := hints[errcode.Of(err)]; hint != "" && cmd.Context().Err() == nil {
+			err = fmt.Errorf("%w\n%s", err, hint)
+		}
+		return err
+	}
+	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, typed string) (found []string, directive cobra.ShellCompDirective) {
+		if complete == nil || len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveDefault
+		}
+		ctx, cancel := context.WithTimeout(cmd.Root().Context(), 2*time.Second)
+		defer cancel()
+		getenv, _ := ctx.Value(environmentKey{}).(func(string) string)
+		_ = readEnvironment(cmd, getenv) // A completion has nobody to tell of errors.
+		_ = server.use(func(c *client.Client) error {
+			found, directive = complete(&call{Client: c, ctx: ctx}, typed)
+			return nil
+		})
+		return found, directive | cobra.ShellCompDirectiveNoFileComp
 	}
 	return cmd
 }

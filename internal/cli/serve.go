@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/statestored/statestored/internal/httpapi"
+	"github.com/statestored/statestored/statestore"
 )
 
 // shutdownGrace is how long requests under way may take once a signal has come.
@@ -24,6 +26,8 @@ type serveFlags struct {
 	tls                 tlsFlags
 	listen, schemas     string
 	logLevel, logFormat choice
+	// alongside, if set, gets the store before it is served. What it returns runs until its context ends.
+	alongside func(context.Context, *statestore.Store) (func(context.Context), error)
 }
 
 func serveCommand() *cobra.Command {
@@ -42,7 +46,7 @@ func serveCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&f.listen, "listen", "127.0.0.1:7470", "the `address` to listen on")
+	f.addListen(flags)
 	flags.StringVar(&f.schemas, "schemas", "", "a `folder` of .avsc files to register at start")
 	f.store.addServing(flags)
 	f.access.add(flags)
@@ -50,6 +54,10 @@ func serveCommand() *cobra.Command {
 	flags.Var(&f.logLevel, "log-level", "the least that is logged; debug logs every request")
 	flags.Var(&f.logFormat, "log-format", "how the log is written")
 	return cmd
+}
+
+func (f *serveFlags) addListen(flags *pflag.FlagSet) {
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:7470", "the `address` to listen on")
 }
 
 func (f *serveFlags) logger(w io.Writer) *slog.Logger {
@@ -96,6 +104,13 @@ func (f *serveFlags) serve(ctx context.Context, log *slog.Logger) (err error) {
 		if err := loadSchemas(ctx, store, f.schemas, log); err != nil {
 			return err
 		}
+	}
+	if f.alongside != nil {
+		run, err := f.alongside(ctx, store)
+		if err != nil {
+			return err
+		}
+		go run(ctx)
 	}
 	server, scheme := httpapi.NewServer(store, log, access), "http://"
 	if server.TLSConfig = tlsConfig; tlsConfig != nil {

@@ -3,12 +3,10 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/statestored/statestored/client"
 	"github.com/statestored/statestored/schemareg"
 )
 
@@ -25,18 +23,16 @@ func syncCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	cmd.Flags().BoolVar(&opts.Check, "check", false, "change nothing, and exit with 3 if the folder and the server differ")
-	return remote(cmd, func(c *client.Client, args []string) error {
-		fsys, err := openFolder(args[0])
+	return remote(cmd, nil, func(c *call) error {
+		fsys, err := openFolder(c.args[0])
 		if err != nil {
 			return err
 		}
-		report, err := c.Registry().Sync(cmd.Context(), fsys, opts)
+		report, err := c.Registry().Sync(c.ctx, fsys, opts)
 		if err != nil {
-			return fmt.Errorf("%w%s", err, listProblems(err))
-		}
-		if _, err := io.WriteString(cmd.OutOrStdout(), describeReport(report, opts.Check)); err != nil {
 			return err
 		}
+		c.result(report, func() { c.printf("%s", strings.TrimSpace(describeReport(report, opts.Check))) })
 		if opts.Check && len(report.Changes)+len(report.Undeclared) > 0 {
 			return errDrift
 		}
@@ -72,23 +68,4 @@ func describeReport(report schemareg.SyncReport, check bool) string {
 		fmt.Fprintf(&text, "Changes applied: %d. Only on the server: %d.\n", len(report.Changes), len(report.Undeclared))
 	}
 	return text.String()
-}
-
-// describeEvent says what an event is about.
-func describeEvent(e schemareg.Event) string {
-	switch {
-	case e.Changed != nil:
-		return fmt.Sprintf("%s (%s)", e.Definition.Name, strings.Join(e.Changed, ", "))
-	case e.Definition.Name != "":
-		return fmt.Sprintf("%s (%s holds %s)", e.Definition.Name, e.Definition.Pattern, e.Type)
-	case e.Consumer != "":
-		return fmt.Sprintf("%s_v%d by %q", e.Type, e.Major, e.Consumer)
-	case e.Major > 0:
-		return fmt.Sprintf("%s_v%d", e.Type, e.Major)
-	case e.Kind == schemareg.SchemaPublished:
-		return fmt.Sprintf("%s %s (%s)", e.Type, e.Version, e.Compatibility)
-	case e.DedupWindow > 0:
-		return "dedup window " + e.DedupWindow.String()
-	}
-	return strings.TrimSpace(e.Type + " " + string(e.Compatibility))
 }

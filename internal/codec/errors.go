@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -39,9 +40,21 @@ func (f *fault) Error() string {
 	if len(f.reversed) == 0 {
 		return f.reason
 	}
+	return "field " + f.path() + ": " + f.reason
+}
+
+func (f *fault) path() string {
 	steps := slices.Clone(f.reversed)
 	slices.Reverse(steps)
-	return "field " + joinPath(steps) + ": " + f.reason
+	return joinPath(steps)
+}
+
+// FieldOf returns the path of the field that an error is about, or "".
+func FieldOf(err error) string {
+	if f, ok := errors.AsType[*fault](err); ok {
+		return f.path()
+	}
+	return ""
 }
 
 func (f *fault) payloadError() error {

@@ -58,10 +58,13 @@ func probes() map[string]probe {
 	)
 	archive := string(testkit.Must(folder.Pack(fstest.MapFS{"a.avsc": {Data: []byte(record("Fan_v1"))}})))
 	return map[string]probe{
-		"GET /healthz":   {"/healthz", "", public},
-		"GET /readyz":    {"/readyz", "", public},
-		"GET /metrics":   {"/metrics", "", "admin scraper"},
-		"GET /v1/export": {"/v1/export", "", "admin"},
+		"GET /":               {"/", "", public},
+		"GET /console/{file}": {"/console/app.js", "", public},
+		"GET /openapi.yaml":   {"/openapi.yaml", "", public},
+		"GET /healthz":        {"/healthz", "", public},
+		"GET /readyz":         {"/readyz", "", public},
+		"GET /metrics":        {"/metrics", "", "admin scraper"},
+		"GET /v1/export":      {"/v1/export", "", "admin"},
 
 		"POST /v1/schemas":                        {"/v1/schemas", record("Fan_v1"), "admin"},
 		"POST /v1/schemas?dry_run":                {"/v1/schemas?dry_run", record("Fan_v1"), auditors},
@@ -70,6 +73,7 @@ func probes() map[string]probe {
 		"GET /v1/types/{type}":                    {"/v1/types/Pump", "", auditors},
 		"GET /v1/types/{type}/versions/{version}": {"/v1/types/Pump/versions/1", "", auditors},
 		"GET /v1/types/{type}/usage":              {"/v1/types/Pump/usage", "", auditors},
+		"GET /v1/types/{type}/diff":               {"/v1/types/Pump/diff?from=1", "", auditors},
 		"PUT /v1/types/{type}/config":             {"/v1/types/Pump/config", `{"default_major":2}`, "admin"},
 
 		"PUT /v1/types/{type}/majors/{major}/status":                         {"/v1/types/Pump/majors/2/status", `{"status":"retired"}`, "admin"},

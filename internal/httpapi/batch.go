@@ -54,51 +54,6 @@ func readBatch[T any](r *request, key string, fromJSON func(jsontext.Value) (T, 
 	return items, format, nil
 }
 
-func topicFromJSON(v jsontext.Value) (topicpath.Topic, error) {
-	if v.Kind() != jsontext.String {
-		return topicpath.Topic{}, errcode.InvalidTopic.Errorf("a topic is a string, not %s", v.Describe())
-	}
-	return topicpath.Parse(string(v.Text()))
-}
-
-var actions = map[string]statestore.Action{"put": statestore.Put, "delete": statestore.Delete, "check": statestore.Check}
-
-// opFromJSON reads an entry that may also have op, which is put by default, and if_revision.
-func opFromJSON(v jsontext.Value) (op statestore.Op, err error) {
-	if v.Kind() != jsontext.Object {
-		return op, errcode.InvalidRequest.Errorf("expected an object, found %s (%s)", v.Describe(), v.Place())
-	}
-	action, known, condition := statestore.Put, true, statestore.Condition{}
-	entry, fields := []byte("{"), 0
-	for key, value := range v.Members() {
-		switch string(key.Text()) {
-		case "op":
-			action, known = actions[string(value.Text())]
-		case "if_revision":
-			var revision int64
-			if value.Kind() != jsontext.Number || jsontext.Unmarshal(value.Source(), &revision) != nil {
-				return op, errcode.InvalidRequest.Errorf("if_revision must be a whole number, not %s", value.Describe())
-			}
-			condition = statestore.IfRevision(revision)
-		default:
-			entry = append(append(append(jsontext.Comma(entry), key.Source()...), ':'), value.Source()...)
-			fields++
-		}
-	}
-	switch {
-	case !known:
-		return op, errcode.InvalidRequest.Errorf(`op must be "put", "delete" or "check", not %s`, v.Get("op").Describe())
-	case action == statestore.Put:
-		op, err = decodeEntry(append(entry, '}'))
-	case fields > 1:
-		return op, errcode.InvalidRequest.Errorf("a delete or check takes only topic and if_revision")
-	default:
-		op.Envelope.Topic, err = topicFromJSON(v.Get("topic"))
-	}
-	op.Action, op.If = action, condition
-	return op, err
-}
-
 // resultsJSON renders {"results": […]}, with a problem for each element that failed.
 func resultsJSON[T any](items []statestore.BatchItem[T], describe func(error) wire.Problem, render func(*T) ([]byte, error)) ([]byte, error) {
 	body := []byte(`{"results":[`)
@@ -125,7 +80,7 @@ func (a *api) describer(r *request, write bool) func(error) wire.Problem {
 var errBatchFull = errcode.TooLarge.Errorf("the answer has reached %d bytes; ask for this topic again", statestore.MaxPageBytes)
 
 func (a *api) batchGet(r *request) error {
-	topics, format, err := readBatch(r, "topics", topicFromJSON, wire.ReadTopics)
+	topics, format, err := readBatch(r, "topics", wire.TopicFromJSON, wire.ReadTopics)
 	if err != nil {
 		return err
 	}
@@ -172,7 +127,7 @@ func (a *api) batchGet(r *request) error {
 }
 
 func (a *api) batchPut(r *request) error {
-	ops, format, err := readBatch(r, "entries", opFromJSON, wire.ReadOps)
+	ops, format, err := readBatch(r, "entries", wire.OpFromJSON, wire.ReadOps)
 	if err != nil {
 		return err
 	}
@@ -184,7 +139,7 @@ func (a *api) batchPut(r *request) error {
 }
 
 func (a *api) txn(r *request) error {
-	items, format, err := readBatch(r, "ops", opFromJSON, wire.ReadOps)
+	items, format, err := readBatch(r, "ops", wire.OpFromJSON, wire.ReadOps)
 	if err != nil {
 		return err
 	}

@@ -87,13 +87,13 @@ func (r *request) valueJSON(env *avroenv.Envelope, form schemareg.JSONForm) ([]b
 }
 
 func (r *request) entryJSON(e *statestore.Entry, withValue bool) (_ []byte, err error) {
-	entry := avroenv.JSONEntry{Envelope: e.Envelope, Revision: e.Revision, Type: e.Type, Version: e.Version.String(), ExpiresAt: e.ExpiresAt}
-	if withValue && e.Envelope.DataRef.IsZero() {
-		if entry.Value, err = r.valueJSON(&e.Envelope, schemareg.PlainJSON); err != nil {
+	var writer *schemareg.Schema
+	if withValue {
+		if writer, err = r.store.Schema(r.Context(), e.Envelope.Fingerprint); err != nil {
 			return nil, err
 		}
 	}
-	return entry.MarshalJSON()
+	return wire.EntryJSON(e, writer)
 }
 
 func (a *api) list(r *request) error {

@@ -1,6 +1,8 @@
 package httpapi
 
 import (
+	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -94,6 +96,18 @@ func (a *api) configure(r *request) error {
 		return err
 	}
 	return answer[schemareg.Type](r)(r.registry().Configure(r.Context(), r.param("type"), config))
+}
+
+func (a *api) diff(r *request) error {
+	from, err := r.registry().Version(r.Context(), r.param("type"), r.query.Get("from"))
+	if err != nil {
+		return fmt.Errorf("from: %w", err)
+	}
+	to, err := r.registry().Version(r.Context(), r.param("type"), cmp.Or(r.query.Get("to"), "latest"))
+	if err != nil {
+		return fmt.Errorf("to: %w", err)
+	}
+	return r.sendJSON(http.StatusOK, wire.Diff{From: from.Version(), To: to.Version(), Differences: from.Diff(to)})
 }
 
 func (a *api) usage(r *request) error {

@@ -26,6 +26,9 @@ func (a *api) routes() []route {
 	)
 	takes := strings.Fields
 	return []route{
+		{method: get, path: "/", needs: nothing, handle: a.console},
+		{method: get, path: "/console/{file}", needs: nothing, handle: a.console},
+		{method: get, path: "/openapi.yaml", needs: nothing, handle: a.describe},
 		{method: get, path: "/healthz", needs: nothing, handle: a.health},
 		{method: get, path: "/readyz", needs: nothing, handle: a.ready},
 		{method: get, path: "/metrics", needs: metricsScope, handle: a.scrape},
@@ -38,6 +41,7 @@ func (a *api) routes() []route {
 		{method: get, path: "/v1/types/{type}/versions/{version}", needs: registryScope, handle: a.version},
 		{method: put, path: "/v1/types/{type}/config", needs: adminScope, handle: a.configure},
 		{method: get, path: "/v1/types/{type}/usage", needs: registryScope, handle: a.usage},
+		{method: get, path: "/v1/types/{type}/diff", needs: registryScope, handle: a.diff, params: takes("from to")},
 		{method: put, path: major + "/status", needs: adminScope, handle: a.setStatus},
 		{method: put, path: acknowledgement, needs: thatConsumer, handle: a.acknowledge},
 		{method: del, path: acknowledgement, needs: thatConsumer, handle: a.acknowledge},

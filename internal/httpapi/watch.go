@@ -132,9 +132,7 @@ func (s *watchStream) appendServerSent(dst []byte, e *statestore.Event) (_ []byt
 	case statestore.EventPut:
 		data, err = s.entryJSON(&e.Entry, true)
 	case statestore.EventDelete:
-		if about.Reason = "deleted"; e.Expired {
-			about.Reason = "expired"
-		}
+		about.Reason = wire.Reason(e.Expired)
 		data, err = jsontext.Marshal(about)
 	case wire.EventUnreadable:
 		about.Problem = new(s.describe(e.Cause))

@@ -108,22 +108,9 @@ func decodePut(format wire.Format, body []byte) (op statestore.Op, err error) {
 	case wire.Envelope:
 		err = op.Envelope.UnmarshalBinary(body)
 	default:
-		return decodeEntry(body)
+		return wire.OpFromEntry(body)
 	}
 	return op, err
-}
-
-// decodeEntry passes over what only the store can say, such as the revision, so
-// that an entry can be read, edited and put back.
-func decodeEntry(text []byte) (statestore.Op, error) {
-	var entry avroenv.JSONEntry
-	if err := entry.UnmarshalJSON(text); err != nil {
-		return statestore.Op{}, err
-	}
-	if entry.Value == nil && entry.Envelope.DataRef.IsZero() {
-		return statestore.Op{}, errcode.InvalidRequest.Errorf(`the entry has neither "value" nor "data_ref"`)
-	}
-	return statestore.Op{Envelope: entry.Envelope, JSON: entry.Value, Version: entry.Version}, nil
 }
 
 func (a *api) delete(r *request) (err error) {

@@ -85,3 +85,11 @@ func ReadEvent(r *bufio.Reader) (e statestore.Event, err error) {
 	}
 	return e, err
 }
+
+// Reason says why a value went away.
+func Reason(expired bool) string {
+	if expired {
+		return "expired"
+	}
+	return "deleted"
+}

@@ -49,3 +49,10 @@ type Definitions struct {
 type Profiles struct {
 	Profiles []schemareg.EnvelopeProfile `json:"profiles"`
 }
+
+// Diff is the answer to GET /v1/types/{type}/diff.
+type Diff struct {
+	From        schemareg.Version      `json:"from"`
+	To          schemareg.Version      `json:"to"`
+	Differences []schemareg.Difference `json:"differences"`
+}

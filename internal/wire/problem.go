@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/statestored/statestored/internal/codec"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/statestore"
@@ -16,6 +17,7 @@ type Problem struct {
 	Status     int                 `json:"status"`
 	Code       string              `json:"code"`
 	Detail     string              `json:"detail"`
+	Field      string              `json:"field,omitempty"` // of an invalid payload
 	Problems   []schemareg.Problem `json:"problems,omitempty"`
 	HighWater  int64               `json:"high_water,omitempty"`
 	WaitingFor []string            `json:"waiting_for,omitempty"`
@@ -29,6 +31,9 @@ func ProblemOf(err error, write bool) Problem {
 	p := Problem{Status: code.Status, Code: code.Name, Detail: err.Error()}
 	if write && (code == errcode.SchemaNotFound || code == errcode.TypeNotFound) {
 		p.Status = http.StatusUnprocessableEntity
+	}
+	if code == errcode.InvalidPayload {
+		p.Field = codec.FieldOf(err)
 	}
 	p.Title = http.StatusText(p.Status)
 	if e, ok := errors.AsType[*schemareg.IncompatibleError](err); ok {

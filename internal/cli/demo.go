@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/statestored/statestored/internal/demo"
+)
+
+func demoCommand() *cobra.Command {
+	f := serveFlags{alongside: demo.Start}
+	cmd := &cobra.Command{
+		Use: "demo", Short: "Serve a simulated fleet from a temporary store", Args: cobra.NoArgs,
+		Long: "Serve a simulated fleet from a temporary store. Open the URL that it logs in a browser.",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			dir, err := os.MkdirTemp("", "statestored-demo")
+			if err != nil {
+				return err
+			}
+			f.store.location = filepath.Join(dir, "demo.db")
+			return errors.Join(f.serve(cmd.Context(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))), os.RemoveAll(dir))
+		},
+	}
+	f.addListen(cmd.Flags())
+	f.access.add(cmd.Flags())
+	return cmd
+}

@@ -1,0 +1,64 @@
+package cli_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/statestored/statestored/internal/cli"
+	"github.com/statestored/statestored/internal/testkit"
+	"github.com/statestored/statestored/internal/teststore"
+	"github.com/statestored/statestored/schemas"
+	"github.com/statestored/statestored/statestore"
+)
+
+// TestScripts gives each script a server of its own, and these commands:
+//
+//	exits CODE ARG...   run statestored, which must exit so
+//	resave FORM FILE    rewrite a file in one of testkit.SavedForms
+//	fetch PATH FILE     save what the server answers
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata", RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("STATESTORED_SERVER", teststore.Serve(t, teststore.Bolt(t).Open(statestore.Options{})))
+			env.Setenv("NOWHERE", "http://"+testkit.FreeAddr(t))
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			return os.CopyFS(filepath.Join(env.WorkDir, "examples"), schemas.Examples())
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
+				code := 0
+				if exit, ok := errors.AsType[*exec.ExitError](ts.Exec("statestored", args[1:]...)); ok {
+					code = exit.ExitCode()
+				}
+				if strconv.Itoa(code) != args[0] {
+					ts.Fatalf("it exits with %d", code)
+				}
+			},
+			"resave": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.WriteFile(ts.MkAbs(args[1]), testkit.SavedForms(ts.ReadFile(args[1]))[args[0]], 0o600))
+			},
+			"fetch": func(ts *testscript.TestScript, _ bool, args []string) {
+				resp, err := http.Get(ts.Getenv("STATESTORED_SERVER") + args[0])
+				ts.Check(err)
+				ts.Check(os.WriteFile(ts.MkAbs(args[1]), testkit.Must(io.ReadAll(resp.Body)), 0o600))
+				ts.Check(resp.Body.Close())
+			},
+		},
+	})
+}
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"statestored": func() {
+		os.Exit(cli.Run(context.Background(), os.Args[1:], os.Getenv, os.Stdin, os.Stdout, os.Stderr))
+	}})
+}
