@@ -153,7 +153,7 @@ func (r call) lost(err error) error {
 // open sends a call, and returns the response if it is a success.
 func (c *Client) open(ctx context.Context, r call) (*http.Response, error) {
 	maps.DeleteFunc(r.query, func(_ string, values []string) bool { return values[0] == "" })
-	if isRegistry := strings.HasPrefix(r.path, "/v1/types/") || strings.HasPrefix(r.path, "/v1/topics/"); isRegistry && strings.Contains(r.path+"/", "//") {
+	if isRegistry := strings.HasPrefix(r.path, "/v1/types/") || strings.HasPrefix(r.path, "/v1/topics/") || strings.HasPrefix(r.path, "/v1/subscriptions/"); isRegistry && strings.Contains(r.path+"/", "//") {
 		return nil, errcode.InvalidRequest.Errorf("a name is missing in %s", errcode.Quote(r.path))
 	}
 	target := c.base + r.path

@@ -63,7 +63,7 @@ func (r *Registry) Configure(ctx context.Context, name string, config schemareg.
 	return exchange(ctx, r.c, putJSON(typePath(name)+"/config", config), fromJSON[schemareg.Type])
 }
 
-func putJSON[T schemareg.Config | schemareg.Definition | schemareg.StateChange | schemareg.StatusChange](path string, v T) call {
+func putJSON[T schemareg.Config | schemareg.Definition | schemareg.StateChange | schemareg.StatusChange | schemareg.Subscription | wire.Settlements | wire.Republication](path string, v T) call {
 	body, _ := json.Marshal(v) // Only a time can fail, and none is sent.
 	return call{method: http.MethodPut, path: path, header: contentType(wire.JSON), body: body}
 }

@@ -77,10 +77,14 @@ func (s *state) setDefinition(def Definition) error {
 	return err
 }
 
-func (s *state) indexDefinitions() {
+func (s *state) indexPatterns() {
 	s.byPattern = new(patterntree.Tree[*definition])
 	for _, def := range s.definitions {
 		s.byPattern.Add(def.Pattern, def)
+	}
+	s.queues = new(patterntree.Tree[string])
+	for _, sub := range s.subscriptions {
+		s.queues.Add(sub.Pattern, sub.ID)
 	}
 }
 

@@ -32,8 +32,9 @@ type Event struct {
 	// Definition is as the change left it, or as it was when it was removed.
 	Definition Definition `json:"definition,omitzero"`
 	// Changed names the fields of Definition that differ from before, as in JSON.
-	Changed     []string `json:"changed,omitempty"`
-	DedupWindow Duration `json:"dedup_window,omitempty"`
+	Changed      []string     `json:"changed,omitempty"`
+	DedupWindow  Duration     `json:"dedup_window,omitempty"`
+	Subscription Subscription `json:"subscription,omitzero"`
 }
 
 // An EventKind says what an Event means.
@@ -55,6 +56,10 @@ const (
 	MajorActivated           EventKind = "major_activated"
 	MajorRetired             EventKind = "major_retired"
 	EnvelopeProfileChanged   EventKind = "envelope_profile_changed"
+	SubscriptionCreated      EventKind = "subscription_created"
+	SubscriptionStarted      EventKind = "subscription_started"
+	SubscriptionChanged      EventKind = "subscription_changed"
+	SubscriptionRemoved      EventKind = "subscription_removed"
 )
 
 // A record is an event as the log keeps it, in JSON, without its sequence.
@@ -62,6 +67,7 @@ type record struct {
 	Event
 	Schema   string `json:"schema,omitempty"`
 	Respells bool   `json:"respells,omitempty"` // a string of an earlier minor became bytes
+	Queue    string `json:"queue,omitempty"`    // a subscription's ID
 }
 
 type storedEvent struct {

@@ -67,15 +67,6 @@ type Rules struct{ state *state }
 // Mark identifies them, for a commit that must not follow a change of them.
 func (r Rules) Mark() storage.Mark { return r.state.mark() }
 
-// States counts the definitions in each.
-func (r Rules) States() map[State]int {
-	counts := map[State]int{StateDraft: 0, StateActive: 0, StateDeprecated: 0, StateRetired: 0}
-	for _, def := range r.state.definitions {
-		counts[def.currentState()]++
-	}
-	return counts
-}
-
 // Terms are what some Rules say of one topic.
 type Terms struct {
 	// Producer is its only writer; "" if it has no definition.

@@ -2,6 +2,7 @@ package schemareg
 
 import (
 	"context"
+	"crypto/rand"
 	"maps"
 	"slices"
 
@@ -75,6 +76,14 @@ func (d *draft) merge(theirs *state) error {
 			}
 		}
 	}
+	for _, s := range (Rules{theirs}).Subscriptions() {
+		if _, exists := d.subscriptions[s.Name]; !exists { // The store's own values are new to it.
+			s.ID, s.Start = rand.Text()[:10], FromCurrent
+			if err := d.emitAbout(SubscriptionCreated, s); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 
@@ -105,7 +114,7 @@ func (d *draft) salvage(theirs *state) error {
 		}
 		next, _ := d.types[v.typ].nextVersion(v.version.Major, v.version) // With a conflict, it is the next free one.
 		published := Event{Kind: SchemaPublished, Type: v.typ, Version: next, Fingerprint: v.Fingerprint(), Compatibility: v.verdict}
-		if err := d.emitRecord(record{published, v.text, v.respells}); err != nil {
+		if err := d.emitRecord(record{Event: published, Schema: v.text, Respells: v.respells}); err != nil {
 			return err
 		}
 	}

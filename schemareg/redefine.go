@@ -18,7 +18,7 @@ func (r *Registry) redefine(ctx context.Context, dryRun bool, plan func(*draft) 
 		if err := plan(d); err != nil {
 			return err
 		}
-		d.indexDefinitions()
+		d.indexPatterns()
 		added, removed = moved(d.definitions, before), moved(before, d.definitions)
 		if err := d.checkApart(added); err != nil || dryRun {
 			return err

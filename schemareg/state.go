@@ -32,9 +32,13 @@ type state struct {
 	byHamba       map[uint64]*Schema
 
 	definitions map[string]*definition
-	byPattern   *patterntree.Tree[*definition] // as of indexDefinitions
+	byPattern   *patterntree.Tree[*definition] // as of indexPatterns
 	withdrawn   map[reading]bool
 	dedupWindow Duration
+
+	subscriptions map[string]Subscribed
+	queues        *patterntree.Tree[string] // as of indexPatterns
+	removedQueues []string
 }
 
 type typeState struct {
@@ -69,7 +73,7 @@ func newState() *state {
 	s := &state{
 		superseded: make(chan struct{}), types: map[string]typeState{}, owners: map[string]string{},
 		definitions: map[string]*definition{}, byPattern: new(patterntree.Tree[*definition]),
-		withdrawn: map[reading]bool{}, dedupWindow: Duration(DefaultDedupWindow),
+		subscriptions: map[string]Subscribed{}, withdrawn: map[reading]bool{}, dedupWindow: Duration(DefaultDedupWindow),
 		byFingerprint: map[fingerprint.Fingerprint]*Schema{}, byDigest: map[string]*Schema{}, byHamba: map[uint64]*Schema{},
 	}
 	for _, schema := range builtIn {
@@ -83,6 +87,7 @@ func (s *state) clone() *state {
 		slices.Clip(s.events), make(chan struct{}), maps.Clone(s.types), maps.Clone(s.owners),
 		maps.Clone(s.byFingerprint), maps.Clone(s.byDigest), maps.Clone(s.byHamba),
 		maps.Clone(s.definitions), s.byPattern, maps.Clone(s.withdrawn), s.dedupWindow,
+		maps.Clone(s.subscriptions), s.queues, s.removedQueues,
 	}
 }
 
@@ -97,7 +102,7 @@ func (s *state) with(records [][]byte) (*state, error) {
 			return nil, err
 		}
 	}
-	next.indexDefinitions()
+	next.indexPatterns()
 	return next, nil
 }
 
@@ -149,6 +154,8 @@ func (s *state) applyRecord(r record) error {
 		s.setReads(r.Type, r.Consumer, r.Major, r.Kind == Acknowledged)
 	case MajorActivated, MajorPending, MajorRetired:
 		s.types[r.Type] = s.types[r.Type].withStatus(r.Major, statusAfter[r.Kind], r.At)
+	case SubscriptionCreated, SubscriptionStarted, SubscriptionChanged, SubscriptionRemoved:
+		s.applySubscription(r)
 	case EnvelopeProfileChanged:
 		s.dedupWindow = r.DedupWindow
 	default:

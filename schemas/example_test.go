@@ -16,6 +16,7 @@ func Example() {
 	// Output:
 	// Envelope_v1 3d48f5c4422c4c6b
 	// Event_v1 fe891057cc12345f
+	// Messages_v1 f4de94ce96cdcd55
 	// Ops_v1 15e3877a32aaeb08
 	// Page_v1 2e2195730cc157a5
 	// Results_v1 8233f85b4e35beb2

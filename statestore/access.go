@@ -10,7 +10,13 @@ import (
 
 // Restrict returns the store as one caller may use its values. It is for the
 // server alone, and may change in any release.
-func (s *Store) Restrict(grant *scope.Grant) *Store { return &Store{tenant: s.tenant, grant: grant} }
+// A nil grant stands for a caller of a server without authentication.
+func (s *Store) Restrict(grant *scope.Grant) *Store {
+	if grant == nil {
+		return &Store{tenant: s.tenant, actor: "anonymous"}
+	}
+	return &Store{tenant: s.tenant, grant: grant, actor: grant.Identity}
+}
 
 func (s *Store) checkAdmin(what string) error {
 	if s.grant != nil && !s.grant.Admin {

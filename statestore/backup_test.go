@@ -37,6 +37,7 @@ type contents struct {
 	Entries []statestore.Entry
 	Events  []schemareg.Event
 	Types   []schemareg.Type
+	Work    string
 }
 
 func contentsOf(t *testing.T, store *statestore.Store) map[string]contents {
@@ -46,10 +47,18 @@ func contentsOf(t *testing.T, store *statestore.Store) map[string]contents {
 		all[name] = contents{
 			testkit.Must(tenant.List(t.Context(), statestore.ListOptions{Limit: statestore.MaxPageEntries})).Entries,
 			testkit.Must(tenant.Registry().Events(t.Context(), schemareg.EventOptions{})).Events,
-			testkit.Must(tenant.Registry().Types(t.Context())),
+			testkit.Must(tenant.Registry().Types(t.Context())), workOf(t, tenant),
 		}
 	}
 	return all
+}
+
+// workOf leaves out what a backup does not keep: leases and ages.
+func workOf(t *testing.T, store *statestore.Store) (work string) {
+	for _, s := range testkit.Must(store.Subscriptions(t.Context())) {
+		work += fmt.Sprint(s.Subscription, s.Backlog, queue{store, t}.letters())
+	}
+	return work
 }
 
 func sequenced(topic string, sequence int64) statestore.Op {
@@ -80,7 +89,16 @@ func furnish(t *testing.T, store *statestore.Store, sites int) {
 	testkit.Must(r.SetStatus(ctx, "Pump", 1, schemareg.StatusChange{Status: schemareg.Retired, Force: true}))
 	acme := testkit.Must(store.Tenant(ctx, "acme"))
 	teststore.Register(t, acme.Registry(), pump11)
+	q := subscribe(t, acme, schemareg.Subscription{})
+	putPump(t, acme, 2)
+	q.settle(q.want("put Site.2.Pump #1")[0], statestore.DeadLetter, 0, nil)
+	apply(t, acme, deleteOp("Site.2.Pump"))
 	putPump(t, acme, 1)
+	held := q.want("delete Site.2.Pump #1", "put Site.1.Pump #1")
+	q.settle(held[0], statestore.Abandon, 0, nil)
+	q.complete(held[1])
+	apply(t, acme, inSession("Site.3.Pump", "s"))
+	apply(t, acme, deleteOp("Site.3.Pump"))
 }
 
 func TestBackup(t *testing.T) { teststore.EachEngine(t, testBackup) }

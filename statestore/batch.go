@@ -122,7 +122,7 @@ func (s *Store) deleteItems(ctx context.Context, p *partition, items []storage.I
 	if dryRun {
 		return len(topics), nil
 	}
-	results, err := p.commitEach(ctx, storage.Delete, topics)
+	results, err := s.commitEach(ctx, p, storage.Delete, topics)
 	for _, r := range results {
 		if r.Existed {
 			deleted++

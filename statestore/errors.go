@@ -24,6 +24,12 @@ var (
 	// for, as when its envelope has a DataRef in place of a payload.
 	ErrUnsupportedFormat error = errcode.UnsupportedFormat
 
+	ErrSubscriptionNotFound error = errcode.SubscriptionNotFound
+	// ErrSubscriptionConflict means that a subscription has another pattern, or that there are too many.
+	ErrSubscriptionConflict error = errcode.SubscriptionConflict
+	// ErrInvalidReceipt means that a lease has ended, or was never given out here.
+	ErrInvalidReceipt error = errcode.InvalidReceipt
+
 	// ErrUnauthenticated means that a server wants a token, or another one.
 	ErrUnauthenticated error = errcode.Unauthenticated
 	// ErrForbidden means that a token lacks a scope, or that a topic has another producer.

@@ -1,12 +1,15 @@
 package statestore
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"net/url"
 
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/exportfile"
 	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/schemareg"
 )
 
 // ExportOptions say what to export.
@@ -20,8 +23,9 @@ type ExportOptions struct {
 	Progress func(values int64)
 }
 
-// Export writes a backup, in constant memory: the registry with its history, and
-// each value with its envelope, revision, sequences and expiry. It returns how many
+// Export writes a backup, in constant memory: the registry with its history, each
+// value with its envelope, revision, sequences and expiry, and each subscription's
+// backlog and dead letters. It returns how many
 // values that was. Writes may go on meanwhile. Each value is then as of some moment
 // of the export, so a transaction may be seen in part.
 func (s *Store) Export(ctx context.Context, w io.Writer, opts ExportOptions) (values int64, err error) {
@@ -95,7 +99,32 @@ func (e *export) tenant(ctx context.Context, t *tenant) error {
 			return err
 		}
 	}
-	return e.newEvents(ctx, t, t.partitions[0])
+	if err := e.newEvents(ctx, t, t.partitions[0]); err != nil {
+		return err
+	}
+	for _, sub := range t.gate.Rules().Subscriptions() {
+		for _, p := range t.partitions {
+			if err := e.queue(ctx, t, p, sub); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e *export) queue(ctx context.Context, t *tenant, p *partition, sub schemareg.Subscribed) error {
+	return t.eachQueued(ctx, p, sub, func(backlog []storage.Queued, letters []storage.Delivery) (err error) {
+		if letters != nil { // Their schemas may be new.
+			err = e.newEvents(ctx, t, p)
+		}
+		for _, q := range backlog {
+			err = cmp.Or(err, e.out.Write(exportfile.Line{Subscription: sub.Name, Topic: url.QueryEscape(q.Topic.String()), Expired: q.Removal == storage.Expired}))
+		}
+		for _, d := range letters {
+			err = cmp.Or(err, e.out.Write(exportfile.Line{Subscription: sub.Name, Topic: url.QueryEscape(d.Topic.String()), DeadLetter: d.Append(nil)}))
+		}
+		return err
+	})
 }
 
 func (e *export) leaveOut(format string, args ...any) error {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/statestored/statestored/internal/exportfile"
@@ -43,6 +44,9 @@ func TestFormat1(t *testing.T) {
 		if e := testkit.Must(store.Get(t.Context(), pump)); e.Version.String() != "1.0" || e.Envelope.Attributes["é"] != "\n" || e.ExpiresAt.Year() < 2100 {
 			t.Errorf("got %+v", e)
 		}
+		acme := queue{testkit.Must(store.Tenant(t.Context(), "acme")), t}
+		acme.wantState(2, 0, 1)
+		acme.want("delete Site.2.Pump #"+map[bool]string{true: "1", false: "2"}[strings.HasSuffix(t.Name(), "export")], "delete Site.3.Pump #1")
 		wantRefused(t, store, sequenced("Site.1.Pump", 1), schemareg.ErrNotActive, "retired")
 		wantRefused(t, store, sequenced("Yard.1.Pump", 1<<63-2), statestore.ErrStaleSequence)
 		apply(t, store, sequenced("Yard.1.Pump", 1<<63-1))

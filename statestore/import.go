@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"slices"
 
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/exportfile"
 	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/schemareg"
+	"github.com/statestored/statestored/topicpath"
 )
 
 // ImportOptions say how to import.
@@ -64,6 +67,12 @@ type importer struct {
 	imported int      // of those
 	waiting  [][]storage.Txn
 	bytes    int
+	// brought has the IDs of the subscriptions that came as they were, and so get their
+	// backlogs from the export. For any other, a restored value is a change.
+	brought map[string]bool
+	// backlog has topics of one subscription, for one partition.
+	backlog   []storage.Enqueued
+	backlogOf schemareg.Subscribed
 }
 
 func (im *importer) take(ctx context.Context, line exportfile.Line) (err error) {
@@ -76,9 +85,12 @@ func (im *importer) take(ctx context.Context, line exportfile.Line) (err error) 
 			return line.Fault(err)
 		}
 		im.events, im.imported, im.waiting = nil, 0, make([][]storage.Txn, len(im.partitions))
+		im.brought = map[string]bool{}
 		return nil
-	case im.tenant == nil || line.Event == nil && line.Envelope == nil:
-		return line.Fault(errors.New("it is neither a tenant, nor an event or value of one"))
+	case im.tenant == nil || line.Event == nil && line.Envelope == nil && line.Subscription == "":
+		return line.Fault(errors.New("it is neither a tenant, nor anything of one"))
+	case line.Subscription != "":
+		return im.takeQueued(ctx, line)
 	case line.Event != nil:
 		im.events = append(im.events, line.Event)
 		return nil
@@ -121,15 +133,21 @@ func (im *importer) restoring(ctx context.Context, line exportfile.Line) (op sto
 	if !sound {
 		return op, fmt.Errorf("%s: its revision, expiry or sequences are out of range", env.Topic)
 	}
-	return storage.Op{Action: storage.Restore, Topic: env.Topic, Label: writer.Name(), Tag: env.Fingerprint.String(), Body: line.Envelope, Backup: backup}, nil
+	return storage.Op{Action: storage.Restore, Topic: env.Topic, Label: writer.Name(), Tag: env.Fingerprint.String(), Body: line.Envelope, Backup: backup, Lane: laneOf(&env)}, nil
 }
 
 func (im *importer) flushEvents(ctx context.Context) error {
 	if im.imported == len(im.events) {
 		return nil
 	}
+	before := im.gate.Rules()
 	if err := im.gate.Import(ctx, im.events); err != nil {
 		return fmt.Errorf("the registry of the tenant %s: %w", im.name, err)
+	}
+	for _, sub := range im.gate.Rules().Subscriptions() {
+		if _, err := before.Subscription(sub.Name); err != nil && im.gate.Rules().Mark() == storage.EmptyLog.Next(im.events...) && !sub.Starting && im.imported == 0 {
+			im.brought[sub.ID] = true
+		}
 	}
 	im.imported = len(im.events)
 	return nil
@@ -153,14 +171,56 @@ func (im *importer) flush(ctx context.Context) error {
 	if im.bytes = 0; im.progress != nil {
 		im.progress(im.report)
 	}
+	if err == nil && im.backlog != nil {
+		err = im.requeue(ctx, im.partitions[im.backlogPartition()], im.backlogOf, im.backlog)
+	}
+	im.backlog = nil
 	return err
+}
+
+func (im *importer) backlogPartition() int {
+	return storage.PartitionOf(im.backlog[0].Topic.Root(), len(im.partitions))
+}
+
+func (im *importer) takeQueued(ctx context.Context, line exportfile.Line) error {
+	text, _ := url.QueryUnescape(line.Topic)
+	topic, err := topicpath.Parse(text)
+	if err != nil {
+		return line.Fault(err)
+	}
+	p := storage.PartitionOf(topic.Root(), len(im.partitions))
+	if im.backlog == nil || len(im.backlog) == storage.MaxCommitOps || im.backlogOf.Name != line.Subscription || im.backlogPartition() != p {
+		if err := im.flush(ctx); err != nil {
+			return err
+		}
+	}
+	sub, err := im.gate.Rules().Subscription(line.Subscription)
+	switch {
+	case err != nil || !sub.Pattern.Match(topic): // The store has since removed or replaced it.
+		return nil //nolint:nilerr // As said.
+	case line.DeadLetter == nil:
+		removal := map[bool]storage.Removal{true: storage.Expired}[line.Expired]
+		im.backlog, im.backlogOf = append(im.backlog, storage.Enqueued{Topic: topic, Removal: removal}), sub
+		return nil
+	}
+	letter, err := storage.ParseDelivery(text, line.DeadLetter)
+	if err == nil {
+		_, err = (&Store{tenant: im.tenant}).messageOf(ctx, letter)
+	}
+	if err != nil {
+		return line.Fault(err)
+	}
+	if own, err := im.engine.DeadLetters(ctx, p, sub.Queue(), text, 1, 1); err != nil || len(own) > 0 && own[0].Topic == topic {
+		return err
+	}
+	return im.engine.SetDeadLetter(ctx, p, sub.Queue(), letter)
 }
 
 func (im *importer) restore(ctx context.Context, p *partition, txns []storage.Txn) (report ImportReport, err error) {
 	for attempt := 0; len(txns) > 0; attempt++ {
-		mark := im.gate.Rules().Mark()
+		rules := im.gate.Rules()
 		for _, txn := range txns {
-			txn[0].Registry = mark
+			txn[0].Registry, txn[0].Queues = rules.Mark(), slices.DeleteFunc(rules.Queues(txn[0].Topic), func(id string) bool { return im.brought[id] })
 		}
 		if err := ctx.Err(); err != nil || attempt == maxAttempts {
 			return report, errcode.Unavailable.Errorf("given up: %w", cmp.Or(err, errOtherRegistry))

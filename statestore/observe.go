@@ -1,24 +1,19 @@
 package statestore
 
 import (
+	"iter"
+
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/observe"
-	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/topicpath"
 )
 
-// Observe has every tenant tell of its work, and returns a function that counts
-// their definitions. It is for the server alone, and may change in any release.
-func (s *Store) Observe(o observe.Observer) (definitions func() map[schemareg.State]int) {
+// Observe has every tenant tell of its work, and returns those that are open, by name.
+// It is for the server alone, and may change in any release.
+func (s *Store) Observe(o observe.Observer) iter.Seq2[string, *Store] {
 	s.all.observer.Store(&o)
-	return func() map[schemareg.State]int {
-		counts := map[schemareg.State]int{}
-		for t := range s.all.each {
-			for state, n := range t.gate.Rules().States() {
-				counts[state] += n
-			}
-		}
-		return counts
+	return func(yield func(string, *Store) bool) {
+		s.all.each(func(t *tenant) bool { return yield(t.name, &Store{tenant: t}) })
 	}
 }
 

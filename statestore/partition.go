@@ -10,6 +10,7 @@ import (
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/observe"
 	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/topicpath"
 )
 
@@ -95,15 +96,32 @@ func (p *partition) commit(ctx context.Context, txn storage.Txn) ([]storage.Resu
 }
 
 // commitEach does one unconditional action to up to storage.MaxCommitOps topics.
-func (p *partition) commitEach(ctx context.Context, action storage.Action, topics []topicpath.Topic) ([]storage.Result, error) {
+func (t *tenant) commitEach(ctx context.Context, p *partition, action storage.Action, topics []topicpath.Topic) (results []storage.Result, err error) {
 	if len(topics) == 0 {
 		return nil, nil
 	}
-	txn := make(storage.Txn, len(topics))
-	for i, topic := range topics {
-		txn[i] = storage.Op{Action: action, Topic: topic}
+	err = t.withRules(ctx, p, func(rules schemareg.Rules) (bool, error) {
+		txn := make(storage.Txn, len(topics))
+		for i, topic := range topics {
+			txn[i] = storage.Op{Action: action, Topic: topic, Registry: rules.Mark(), Queues: rules.Queues(topic)}
+		}
+		results, err = p.commit(ctx, txn)
+		return err == nil && results[0].Verdict != storage.OtherRegistry, err
+	})
+	return results, err
+}
+
+// withRules tries something until the partition's registry is the one that it went by.
+func (t *tenant) withRules(ctx context.Context, p *partition, try func(schemareg.Rules) (done bool, err error)) error {
+	for range maxAttempts {
+		if done, err := try(t.gate.Rules()); done || err != nil {
+			return err
+		}
+		if err := t.gate.Align(ctx, p.index); err != nil {
+			return err
+		}
 	}
-	return p.commit(ctx, txn)
+	return errOtherRegistry
 }
 
 func (p *partition) get(ctx context.Context, topic topicpath.Topic) (storage.Record, error) {

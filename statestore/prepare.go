@@ -68,7 +68,7 @@ func (w write) isRefusedByRules() bool { return errors.Is(w.err, errByRules) }
 // prepare is the one way to storage: scope, envelope, registry, codec, then guards.
 func (s *Store) prepare(ctx context.Context, rules schemareg.Rules, op Op, w *write) (err error) {
 	topic := op.Envelope.Topic
-	*w = write{registry: s.registry, op: storage.Op{Action: storage.Check, Topic: topic, Registry: rules.Mark()}, result: Result{Topic: topic}}
+	*w = write{registry: s.registry, op: storage.Op{Action: storage.Check, Topic: topic, Registry: rules.Mark(), Queues: rules.Queues(topic)}, result: Result{Topic: topic}}
 	if err := op.Validate(); err != nil {
 		return err
 	}
@@ -124,7 +124,9 @@ func (s *Store) preparePut(ctx context.Context, terms *schemareg.Terms, op Op, w
 	w.result.Fingerprint, w.result.Version, w.result.SunsetAt = env.Fingerprint, earliest.Version(), terms.SunsetAt
 	w.op.Action, w.op.Body, w.op.TTL = storage.Put, body, env.TTL
 	w.op.Label, w.op.Tag = writer.Name(), env.Fingerprint.String()
-	w.op.SameLabel = !op.isPinned()
+	if w.op.SameLabel = !op.isPinned(); w.op.Queues != nil {
+		w.op.Lane = laneOf(&env)
+	}
 	if env.Sequence > 0 {
 		w.op.Counter = &storage.Counter{Key: counterKey(env.Producer.ID), Value: env.Sequence}
 	}

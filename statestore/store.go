@@ -57,6 +57,7 @@ type Options struct {
 type Store struct {
 	*tenant
 	grant *scope.Grant // nil if it may do everything
+	actor string       // in the events of its changes
 	close func() error // nil unless it came from New
 }
 
@@ -91,7 +92,12 @@ func (s *Store) Close() error {
 }
 
 // Registry returns the store's schemas.
-func (s *Store) Registry() *schemareg.Registry { return s.registry }
+func (s *Store) Registry() *schemareg.Registry {
+	if s.actor != "" {
+		return s.registry.As(s.actor)
+	}
+	return s.registry
+}
 
 // Schema is Registry().Schema, so that a Store and a client are used alike.
 func (s *Store) Schema(ctx context.Context, fp fingerprint.Fingerprint) (*schemareg.Schema, error) {

@@ -43,6 +43,7 @@ func (s *Store) Tenants(ctx context.Context) ([]string, error) {
 // A tenant is what the stores of one tenant share.
 type tenant struct {
 	all        *tenants
+	queues     queueWork
 	name       string
 	log        *slog.Logger
 	engine     storage.Engine
@@ -123,6 +124,7 @@ func (all *tenants) start(ctx context.Context, name string) (_ *tenant, err erro
 	t.hub = &hub{engine: t.engine, ctx: all.ctx, reads: semaphore.NewWeighted(maxLogReads), feeds: make([]*feed, len(t.partitions))}
 	t.repeat("following the registry", t.gate.Maintain)
 	t.repeat("tending the partitions", t.tend)
+	t.repeat("tending the subscriptions", t.tendQueues)
 	all.open.Store(name, t)
 	return t, nil
 }

@@ -17,6 +17,7 @@ func TestOnClusterAndSentinel(t *testing.T) {
 		}
 		// A history has watches, transactions and expiry, and ends by verifying usage.
 		t.Run("history", func(t *testing.T) { runHistory(t, newEngine(t), 7, statestore.Options{}) })
+		t.Run("subscription", func(t *testing.T) { testRandomWork(t, newEngine(t)) })
 		t.Run("backup", func(t *testing.T) { testBackup(t, newEngine(t)) })
 	})
 }

@@ -67,7 +67,7 @@ func (t *tenant) ping(calls []struct{}) ([]struct{}, error) {
 func (t *tenant) sweep(ctx context.Context, p *partition) (swept storage.Swept, err error) {
 	for more := true; more && err == nil; more = swept.More {
 		if swept, err = t.engine.Sweep(ctx, p.index, storage.MaxCommitOps); err == nil {
-			_, err = p.commitEach(ctx, storage.Check, swept.Expired)
+			_, err = t.commitEach(ctx, p, storage.Check, swept.Expired)
 		}
 	}
 	return swept, err

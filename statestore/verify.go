@@ -1,6 +1,7 @@
 package statestore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ type VerifyReport struct {
 	Busy int
 }
 
-// Verify checks that values, indexes, expiry sets and usage counters agree, and
+// Verify checks that values, indexes, expiry sets, usage counters and backlogs agree, and
 // that every value decodes. Writes may go on meanwhile. Its error says only that it
 // could not finish.
 func (s *Store) Verify(ctx context.Context, opts VerifyOptions) (report VerifyReport, err error) {
@@ -75,6 +76,11 @@ func (v *verifier) run(ctx context.Context) error {
 	}
 	if err == nil {
 		err = v.inspect(ctx, v.p, func(page []storage.Inspected) error { return v.checkPage(ctx, page) })
+	}
+	for _, sub := range v.gate.Rules().Subscriptions() {
+		if err == nil {
+			err = v.checkQueue(ctx, sub)
+		}
 	}
 	if err != nil {
 		return err
@@ -121,6 +127,28 @@ func (v *verifier) checkRegistry(ctx context.Context) error {
 		return nil
 	}
 	return v.gate.Align(ctx, v.p.index)
+}
+
+func (v *verifier) checkQueue(ctx context.Context, sub schemareg.Subscribed) error {
+	size, err := v.engine.QueueSize(ctx, v.p.index, sub.Queue())
+	if err == nil && size.Topics != size.Waiting {
+		v.fault("the subscription %s has %d topics, but %d have an age", sub.Name, size.Topics, size.Waiting)
+	}
+	return cmp.Or(err, v.eachQueued(ctx, v.p, sub, func(backlog []storage.Queued, letters []storage.Delivery) error {
+		for _, q := range backlog {
+			if !q.Sound || !sub.Pattern.Match(q.Topic) {
+				v.fault("the subscription %s would never deliver %s, or not as it is stored", sub.Name, q.Topic)
+			}
+		}
+		for _, d := range letters {
+			if _, err := v.messageOf(ctx, d); errors.Is(err, errcode.Unavailable) {
+				return err
+			} else if err != nil {
+				v.fault("a dead letter of the subscription %s: %v", sub.Name, err)
+			}
+		}
+		return nil
+	}))
 }
 
 func (v *verifier) checkPage(ctx context.Context, page []storage.Inspected) error {

@@ -98,16 +98,21 @@ func (w *watch) run(ctx context.Context) error {
 	}
 }
 
+func (t *tenant) heads(ctx context.Context, partitions []int) ([]int64, error) {
+	heads := make([]int64, len(partitions))
+	return heads, inParallel(ctx, len(heads), func(ctx context.Context, i int) (err error) {
+		ctx, cancel := context.WithTimeout(ctx, logTimeout)
+		defer cancel()
+		heads[i], err = t.engine.Head(ctx, partitions[i])
+		return err
+	})
+}
+
 // follow subscribes, brings the caller up to the subscription, and then passes
 // its changes on, until the hub drops it.
 func (w *watch) follow(ctx context.Context) error {
-	heads := make([]int64, len(w.partitions))
-	if err := inParallel(ctx, len(heads), func(ctx context.Context, i int) (err error) {
-		ctx, cancel := context.WithTimeout(ctx, logTimeout)
-		defer cancel()
-		heads[i], err = w.store.engine.Head(ctx, w.partitions[i])
-		return err
-	}); err != nil {
+	heads, err := w.store.heads(ctx, w.partitions)
+	if err != nil {
 		return err
 	}
 	sub, start := w.store.hub.subscribe(w.query, heads)

@@ -30,6 +30,9 @@ func TestMain(m *testing.M) {
 	if os.Getenv("RUN_AS_STATESTORED") != "" {
 		main()
 	}
+	if url := os.Getenv("RUN_AS_WORKER"); url != "" {
+		runWorker(url)
+	}
 	os.Exit(m.Run())
 }
 

@@ -30,7 +30,7 @@ func (t Token) caller() (sum hash, c *Caller, err error) {
 		return sum, nil, errors.New("sha256 must be the token's SHA-256 in 64 hex digits")
 	}
 	if len(t.Scopes) == 0 {
-		return sum, nil, errors.New("a token needs a scope: read:PATTERN, write:PATTERN, registry, metrics or admin")
+		return sum, nil, errors.New("a token needs a scope: read:PATTERN, write:PATTERN, work:SUBSCRIPTION, registry, metrics or admin")
 	}
 	c, err = newCaller(t.Tenant, t.Identity, t.ExpiresAt)
 	for i := 0; i < len(t.Scopes) && err == nil; i++ {

@@ -36,7 +36,7 @@ func Run(ctx context.Context, args []string, getenv func(string) string, stdin i
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Values:", []*cobra.Command{getCommand(), putCommand(), deleteCommand(), listCommand(), treeCommand(), watchCommand(), loadCommand(), decodeCommand()}},
+		{"Values:", []*cobra.Command{getCommand(), putCommand(), deleteCommand(), listCommand(), treeCommand(), watchCommand(), loadCommand(), decodeCommand(), subscriptionCommand()}},
 		{"Registry:", []*cobra.Command{schemaCommand(), topicCommand(), ackCommand(), syncCommand(), eventsCommand()}},
 		{"Operation:", []*cobra.Command{serveCommand(), demoCommand(), tokenCommand(), exportCommand(), importCommand(), verifyCommand(), versionCommand()}},
 	} {

@@ -45,6 +45,8 @@ func (c *call) unlessInterrupted(err error) error {
 // describeEvent says what an event is about.
 func describeEvent(e schemareg.Event) string {
 	switch {
+	case e.Subscription.Name != "":
+		return fmt.Sprintf("%s (%s)", e.Subscription.Name, e.Subscription.Pattern)
 	case e.Changed != nil:
 		return fmt.Sprintf("%s (%s)", e.Definition.Name, strings.Join(e.Changed, ", "))
 	case e.Definition.Name != "":

@@ -46,12 +46,13 @@ func exitCodeOf(err error) int {
 
 // hints say what to try next, after a server's error.
 var hints = map[*errcode.Code]string{
-	errcode.TopicNotFound:      "'statestored tree' and 'statestored list' show what there is.",
-	errcode.TypeNotFound:       "'statestored schema list' shows the types, and 'statestored schema add' registers one.",
-	errcode.SchemaNotFound:     "'statestored schema list' shows the versions and their fingerprints.",
-	errcode.DefinitionNotFound: "'statestored topic list' shows the definitions.",
-	errcode.InvalidPayload:     "'statestored schema show' shows what a type holds.",
-	errcode.MajorMismatch:      "--version names the major to write in.",
-	errcode.Unavailable:        "Check that the server runs, and that --server or STATESTORED_SERVER names it.",
-	errcode.OutcomeUnknown:     "Read it again to find out.",
+	errcode.TopicNotFound:        "'statestored tree' and 'statestored list' show what there is.",
+	errcode.TypeNotFound:         "'statestored schema list' shows the types, and 'statestored schema add' registers one.",
+	errcode.SchemaNotFound:       "'statestored schema list' shows the versions and their fingerprints.",
+	errcode.DefinitionNotFound:   "'statestored topic list' shows the definitions.",
+	errcode.SubscriptionNotFound: "'statestored subscription list' shows the subscriptions.",
+	errcode.InvalidPayload:       "'statestored schema show' shows what a type holds.",
+	errcode.MajorMismatch:        "--version names the major to write in.",
+	errcode.Unavailable:          "Check that the server runs, and that --server or STATESTORED_SERVER names it.",
+	errcode.OutcomeUnknown:       "Read it again to find out.",
 }

@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -25,6 +26,7 @@ import (
 //	exits CODE ARG...   run statestored, which must exit so
 //	resave FORM FILE    rewrite a file in one of testkit.SavedForms
 //	fetch PATH FILE     save what the server answers
+//	receipt             set $RECEIPT from the last output
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", RequireExplicitExec: true,
@@ -46,6 +48,11 @@ func TestScripts(t *testing.T) {
 			},
 			"resave": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Check(os.WriteFile(ts.MkAbs(args[1]), testkit.SavedForms(ts.ReadFile(args[1]))[args[0]], 0o600))
+			},
+			"receipt": func(ts *testscript.TestScript, _ bool, _ []string) {
+				var m struct{ Receipt string }
+				ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &m))
+				ts.Setenv("RECEIPT", m.Receipt)
 			},
 			"fetch": func(ts *testscript.TestScript, _ bool, args []string) {
 				resp, err := http.Get(ts.Getenv("STATESTORED_SERVER") + args[0])

@@ -38,7 +38,7 @@ func tokenCommand() *cobra.Command {
 	flags.SortFlags = false
 	flags.StringVar(&file, "token-file", "", "the `file`, which is created if there is none")
 	flags.StringVar(&token.Identity, "identity", "", "who the token stands for, as a producer, a consumer and an actor")
-	flags.StringSliceVar(&token.Scopes, "scope", nil, "read:PATTERN, write:PATTERN, registry, metrics or admin; repeat it for more")
+	flags.StringSliceVar(&token.Scopes, "scope", nil, "read:PATTERN, write:PATTERN, work:SUBSCRIPTION, registry, metrics or admin; repeat it for more")
 	flags.StringVar(&token.Tenant, "tenant", "", `whose data it reaches (default "default")`)
 	flags.Var(&lifetime, "expires-in", "how long it lasts, such as 90d (default for good)")
 	require(create, "token-file", "identity", "scope")

@@ -34,6 +34,9 @@ func Start(ctx context.Context, store *statestore.Store) (run func(context.Conte
 	if _, err := store.Registry().As("demo").Sync(ctx, schemas.Examples(), schemareg.SyncOptions{}); err != nil {
 		return nil, err
 	}
+	if _, _, err := store.Subscribe(ctx, schemareg.Subscription{Name: "search-index", Pattern: topicpath.MustParsePattern("Site.*.Info")}); err != nil {
+		return nil, err
+	}
 	var sensors []*sensor
 	var ops []statestore.Op
 	for i, site := range sites {

@@ -25,7 +25,7 @@ const MediaType = "application/jsonl"
 // maxLine is above the largest envelope and the largest event, in base64.
 const maxLine = 16 << 20
 
-// A Line is a header, a tenant, an event, a value or the end.
+// A Line is a header, a tenant, an event, a value, a topic of a subscription or the end.
 type Line struct {
 	Format    int       `json:"statestored_export,omitempty"`
 	CreatedAt time.Time `json:"created_at,omitzero"`
@@ -38,6 +38,12 @@ type Line struct {
 	Revision  int64      `json:"revision,omitempty"`
 	ExpiresAt int64      `json:"expires_at,omitempty"`
 	Sequences []Sequence `json:"sequences,omitempty"`
+
+	// A subscription's topic is in its backlog, unless the line has its dead letter.
+	Subscription string `json:"subscription,omitempty"`
+	Topic        string `json:"topic,omitempty"` // escaped as in a URL's query
+	Expired      bool   `json:"expired,omitempty"`
+	DeadLetter   []byte `json:"dead_letter,omitempty"`
 
 	SHA256 string `json:"sha256,omitempty"` // of the lines before, without their ends
 

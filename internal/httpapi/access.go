@@ -34,6 +34,8 @@ const (
 	writeScope                 // likewise
 	registryScope
 	metricsScope // of the default tenant, as they tell of all
+	workScope    // any; the store then checks the subscription
+	workOrRegistryScope
 	adminScope
 	adminUnlessDryRun // which takes registryScope
 	thatConsumer      // the identity in the path, or adminScope
@@ -97,6 +99,10 @@ func (n need) check(r *request) error {
 		met, needed = c.Registry, "the scope registry"
 	case metricsScope:
 		met, needed = c.Metrics && c.Tenant == statestore.DefaultTenant, "the scope metrics, in the default tenant"
+	case workScope:
+		met, needed = c.Admin || len(c.Work) > 0, "a scope work:SUBSCRIPTION"
+	case workOrRegistryScope:
+		met, needed = c.Registry || len(c.Work) > 0, "a scope work:SUBSCRIPTION, or registry"
 	case adminScope:
 		met = c.Admin
 	case thatConsumer:

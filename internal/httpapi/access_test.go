@@ -42,6 +42,7 @@ var probeTokens = map[string]auth.Token{
 	"admin":     {Identity: "ops", Scopes: []string{"admin"}},
 	"registry":  {Identity: "ci", Scopes: []string{"registry"}},
 	"scraper":   {Identity: "prometheus", Scopes: []string{"metrics"}},
+	"worker":    {Identity: "w", Scopes: []string{"work:jobs", "read:Job.>", "write:Done.>"}},
 	"reader":    {Identity: "r", Scopes: []string{"read:Site.1.>"}},
 	"writer":    {Identity: "plc", Scopes: []string{"write:Site.1.>"}},
 	"consumer":  {Identity: "web", Scopes: []string{"read:Yard.>"}},
@@ -53,8 +54,9 @@ func probes() map[string]probe {
 	const (
 		public, readers, writers, auditors = "", "admin reader", "admin writer", "admin registry"
 
-		entry = `{"topic":"Site.1.Pump","value":{"rpm":2}}`
-		ack   = "/v1/types/Pump/majors/2/acknowledgements/web"
+		entry         = `{"topic":"Site.1.Pump","value":{"rpm":2}}`
+		workers, jobs = "admin worker", "/v1/subscriptions/jobs"
+		ack           = "/v1/types/Pump/majors/2/acknowledgements/web"
 	)
 	archive := string(testkit.Must(folder.Pack(fstest.MapFS{"a.avsc": {Data: []byte(record("Fan_v1"))}})))
 	return map[string]probe{
@@ -68,7 +70,7 @@ func probes() map[string]probe {
 
 		"POST /v1/schemas":                        {"/v1/schemas", record("Fan_v1"), "admin"},
 		"POST /v1/schemas?dry_run":                {"/v1/schemas?dry_run", record("Fan_v1"), auditors},
-		"GET /v1/schemas/{hash}":                  {"/v1/schemas/" + testkit.Must(fingerprint.Of(teststore.Pump10)).String(), "", "admin registry reader writer consumer elsewhere"},
+		"GET /v1/schemas/{hash}":                  {"/v1/schemas/" + testkit.Must(fingerprint.Of(teststore.Pump10)).String(), "", "admin registry worker reader writer consumer elsewhere"},
 		"GET /v1/types":                           {"/v1/types", "", auditors},
 		"GET /v1/types/{type}":                    {"/v1/types/Pump", "", auditors},
 		"GET /v1/types/{type}/versions/{version}": {"/v1/types/Pump/versions/1", "", auditors},
@@ -102,11 +104,23 @@ func probes() map[string]probe {
 		"POST /v1/txn":        {"/v1/txn", `{"ops":[` + entry + `]}`, writers},
 		"GET /v1/watch":       {"/v1/watch?under=Site.1", "", readers},
 		"GET /v1/tree":        {"/v1/tree?under=Site.1", "", readers},
+
+		"GET /v1/subscriptions":                                     {"/v1/subscriptions", "", auditors + " worker"},
+		"GET /v1/subscriptions/{name}":                              {jobs, "", auditors + " worker"},
+		"PUT /v1/subscriptions/{name}":                              {jobs, `{"pattern":"Job.>","lease":"1m"}`, "admin"},
+		"DELETE /v1/subscriptions/{name}":                           {jobs, "", "admin"},
+		"POST /v1/subscriptions/{name}/receive":                     {jobs + "/receive?max=9", "", workers},
+		"POST /v1/subscriptions/{name}/settle":                      {jobs + "/settle", `{"settlements":[{"receipt":"RECEIPT","action":"extend"},{"receipt":"x","action":"complete"}]}`, workers},
+		"POST /v1/subscriptions/{name}/republish":                   {jobs + "/republish", `{"receipt":"RECEIPT","topic":"Done.1.Pump"}`, workers},
+		"GET /v1/subscriptions/{name}/dead-letters":                 {jobs + "/dead-letters", "", workers},
+		"POST /v1/subscriptions/{name}/dead-letters/{topic}/replay": {jobs + "/dead-letters/Job.1.Pump/replay", "", workers},
+		"DELETE /v1/subscriptions/{name}/dead-letters/{topic}":      {jobs + "/dead-letters/Job.1.Pump", "", workers},
 	}
 }
 
 // furnish gives a tenant what the probes ask for, with a word in every place that they can show.
-func furnish(t *testing.T, store *statestore.Store, word string) {
+// It returns the receipt of a message that is leased.
+func furnish(t *testing.T, store *statestore.Store, word string) (receipt string) {
 	ctx, r := t.Context(), store.Registry().As(word)
 	teststore.Register(t, r, record("Of"+word+"_v1"), `{"doc":"`+word+`",`+teststore.Pump10[1:], teststore.Pump20)
 	_, _, err := r.Define(ctx, schemareg.Definition{
@@ -118,6 +132,16 @@ func furnish(t *testing.T, store *statestore.Store, word string) {
 	op.Envelope.CorrelationID = word
 	testkit.Must(store.Apply(ctx, op))
 	testkit.Must(store.Apply(ctx, teststore.JSON("Site.1.Of"+word, "{}")))
+
+	_, _, err = store.Subscribe(ctx, schemareg.Subscription{Name: "jobs", Pattern: topicpath.MustParsePattern("Job.>")})
+	testkit.Check(t, err)
+	for _, topic := range []string{"Job.1.Pump", "Job.2.Pump", "Job.3.Pump"} {
+		op.Envelope.Topic = topicpath.MustParse(topic)
+		testkit.Must(store.Apply(ctx, op))
+	}
+	held := testkit.Must(store.Receive(ctx, "jobs", statestore.ReceiveOptions{Max: 2}))
+	testkit.Must(store.Settle(ctx, "jobs", []statestore.Settlement{{Receipt: held[0].Receipt, Action: statestore.DeadLetter}}))
+	return held[1].Receipt
 }
 
 // contents changes with every change to a tenant.
@@ -125,7 +149,8 @@ func contents(t *testing.T, store *statestore.Store) (revisions []int64) {
 	for _, e := range testkit.Must(store.List(t.Context(), statestore.ListOptions{})).Entries {
 		revisions = append(revisions, e.Revision)
 	}
-	return append(revisions, testkit.Must(store.Registry().Events(t.Context(), schemareg.EventOptions{})).Latest)
+	jobs := testkit.Must(store.Subscription(t.Context(), "jobs"))
+	return append(revisions, jobs.Backlog, jobs.InFlight, jobs.DeadLetters, testkit.Must(store.Registry().Events(t.Context(), schemareg.EventOptions{})).Latest)
 }
 
 // try returns a request's status, and its answer's headers and body; a stream's up to "synced".
@@ -155,9 +180,11 @@ func TestEveryRouteChecksScopeAndTenant(t *testing.T) {
 	outsider := tokens.Add(auth.Token{Identity: "ops", Tenant: "acme", Scopes: []string{"admin"}})
 
 	check := func(t *testing.T, method string, p probe) {
+		template := p.body
+		use := func(receipt string) { p.body = strings.ReplaceAll(template, "RECEIPT", receipt) }
 		start := func() (server, []int64) {
 			store := teststore.Miniredis(t).Open(statestore.Options{})
-			furnish(t, store, secret)
+			use(furnish(t, store, secret))
 			return server{t, teststore.ServeTo(t, store, tokens.Access), store}, contents(t, store)
 		}
 		s, before := start()
@@ -183,7 +210,7 @@ func TestEveryRouteChecksScopeAndTenant(t *testing.T) {
 			t.Errorf("another tenant got %s", answer)
 		}
 		acme := testkit.Must(s.store.Tenant(t.Context(), "acme"))
-		furnish(t, acme, "public")
+		use(furnish(t, acme, "public"))
 		if p.target == "/metrics" { // which tell of all tenants
 			want("another tenant", outsider, http.StatusForbidden)
 		} else {

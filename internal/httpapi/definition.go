@@ -1,8 +1,6 @@
 package httpapi
 
 import (
-	"net/http"
-
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/schemareg"
 )
@@ -34,11 +32,7 @@ func (a *api) define(r *request) error {
 }
 
 func (a *api) removeDefinition(r *request) error {
-	err := r.registry().RemoveDefinition(r.Context(), r.param("name"))
-	if err == nil {
-		r.send(http.StatusNoContent, "", nil)
-	}
-	return err
+	return r.answerNothing(r.registry().RemoveDefinition(r.Context(), r.param("name")))
 }
 
 func (a *api) setState(r *request) error {

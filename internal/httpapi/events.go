@@ -76,8 +76,8 @@ func (r *request) eventOptions() (opts schemareg.EventOptions, err error) {
 	if opts.After, err = strconv.ParseInt(after, 10, 64); err != nil {
 		return opts, errcode.InvalidRequest.Errorf("after must be an event's sequence, not %s", errcode.Quote(after))
 	}
-	if err := (*schemareg.Duration)(&opts.Wait).UnmarshalText([]byte(cmp.Or(r.query.Get("wait"), "0"))); err != nil {
-		return opts, fmt.Errorf("wait: %w", err)
+	if opts.Wait, err = r.wait(); err != nil {
+		return opts, err
 	}
 	opts.Limit, err = r.limit()
 	return opts, err

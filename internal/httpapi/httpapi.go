@@ -36,7 +36,7 @@ type api struct {
 // clients cannot hold connections for good.
 func NewServer(store *statestore.Store, log *slog.Logger, access Access) *http.Server {
 	stopping, stop := context.WithCancel(context.Background())
-	a := &api{door: door{access, store}, log: log, stopping: stopping, metrics: metrics.New(store)}
+	a := &api{door: door{access, store.Restrict(nil)}, log: log, stopping: stopping, metrics: metrics.New(store)}
 	a.load = &load{maxConnections: cmp.Or(access.MaxConnections, DefaultMaxConnections), gauge: a.metrics.Connections, connections: map[net.Conn]*connection{}}
 	server := &http.Server{
 		Handler:           a.router(),

@@ -1,0 +1,1131 @@
+openapi: 3.0.3
+info:
+  title: statestored
+  version: "1"
+  description: The latest Avro value of each topic, with the schemas needed to read it. Every GET also answers HEAD.
+  license: {name: MIT}
+servers:
+  - url: /
+security:
+  - bearer: []
+  - {}
+paths:
+  /v1/state/{topic}:
+    parameters:
+      - {name: topic, in: path, required: true, schema: {type: string}}
+    put:
+      operationId: putValue
+      summary: Store a value
+      parameters:
+        - $ref: '#/components/parameters/format'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/ttl'
+        - $ref: '#/components/parameters/If-Match'
+        - $ref: '#/components/parameters/If-None-Match'
+        - $ref: '#/components/parameters/Avro-Fingerprint'
+        - $ref: '#/components/parameters/Idempotency-Key'
+        - $ref: '#/components/parameters/Envelope-Produced-At'
+        - $ref: '#/components/parameters/Envelope-Producer'
+        - $ref: '#/components/parameters/Envelope-Producer-Kind'
+        - $ref: '#/components/parameters/Envelope-Sequence'
+        - $ref: '#/components/parameters/Envelope-Causation'
+        - $ref: '#/components/parameters/Envelope-Correlation-Id'
+        - $ref: '#/components/parameters/Envelope-Session-Id'
+        - $ref: '#/components/parameters/Envelope-Attributes'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {}
+          application/avro+json:
+            schema: {}
+          application/avro: {schema: {type: string, format: binary}}
+          application/vnd.statestored.single-object: {schema: {type: string, format: binary}}
+          application/vnd.statestored.envelope+avro: {schema: {type: string, format: binary}}
+          application/vnd.statestored.entry+json:
+            schema: {$ref: '#/components/schemas/Entry'}
+      responses:
+        '200':
+          description: It replaced one, or was a duplicate.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Result'}
+        '201':
+          description: The topic was empty.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Result'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: getValue
+      summary: Read a value
+      parameters:
+        - $ref: '#/components/parameters/format'
+        - $ref: '#/components/parameters/as'
+        - $ref: '#/components/parameters/If-None-Match'
+      responses:
+        '200':
+          description: The value. Its revision is the ETag, and its envelope is in the headers that a write takes.
+          content:
+            application/json:
+              schema: {}
+            application/avro+json:
+              schema: {}
+            application/avro: {schema: {type: string, format: binary}}
+            application/vnd.statestored.single-object: {schema: {type: string, format: binary}}
+            application/vnd.statestored.envelope+avro: {schema: {type: string, format: binary}}
+            application/vnd.statestored.entry+json:
+              schema: {$ref: '#/components/schemas/Entry'}
+        '304':
+          description: It has not changed.
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteValue
+      summary: Delete a value
+      parameters:
+        - $ref: '#/components/parameters/If-Match'
+        - $ref: '#/components/parameters/If-None-Match'
+      responses:
+        '204':
+          description: There is none now.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/validate/{topic}:
+    parameters:
+      - {name: topic, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: validateValue
+      summary: Check a value, and store nothing
+      parameters:
+        - $ref: '#/components/parameters/format'
+        - $ref: '#/components/parameters/version'
+        - $ref: '#/components/parameters/ttl'
+        - $ref: '#/components/parameters/If-Match'
+        - $ref: '#/components/parameters/If-None-Match'
+        - $ref: '#/components/parameters/Avro-Fingerprint'
+        - $ref: '#/components/parameters/Idempotency-Key'
+        - $ref: '#/components/parameters/Envelope-Produced-At'
+        - $ref: '#/components/parameters/Envelope-Producer'
+        - $ref: '#/components/parameters/Envelope-Producer-Kind'
+        - $ref: '#/components/parameters/Envelope-Sequence'
+        - $ref: '#/components/parameters/Envelope-Causation'
+        - $ref: '#/components/parameters/Envelope-Correlation-Id'
+        - $ref: '#/components/parameters/Envelope-Session-Id'
+        - $ref: '#/components/parameters/Envelope-Attributes'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {}
+          application/avro+json:
+            schema: {}
+          application/avro: {schema: {type: string, format: binary}}
+          application/vnd.statestored.single-object: {schema: {type: string, format: binary}}
+          application/vnd.statestored.envelope+avro: {schema: {type: string, format: binary}}
+          application/vnd.statestored.entry+json:
+            schema: {$ref: '#/components/schemas/Entry'}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Result'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/state:
+    get:
+      operationId: listValues
+      summary: List values, in order of topic
+      parameters:
+        - $ref: '#/components/parameters/match'
+        - $ref: '#/components/parameters/under'
+        - $ref: '#/components/parameters/type'
+        - $ref: '#/components/parameters/fingerprint'
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/cursor'
+        - $ref: '#/components/parameters/values'
+        - $ref: '#/components/parameters/as'
+        - $ref: '#/components/parameters/format'
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [entries], properties: {entries: {type: array, items: {$ref: '#/components/schemas/Entry'}}, next: {type: string}}}
+            application/vnd.statestored.message+avro: {schema: {type: string, format: binary}}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteValues
+      summary: Delete all that match
+      parameters:
+        - $ref: '#/components/parameters/match'
+        - $ref: '#/components/parameters/under'
+        - $ref: '#/components/parameters/dry_run'
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [deleted], properties: {deleted: {type: integer, format: int64}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/tree:
+    get:
+      operationId: getTree
+      summary: List the segments below a place
+      parameters:
+        - $ref: '#/components/parameters/under'
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/cursor'
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [children], properties: {children: {type: array, items: {$ref: '#/components/schemas/Child'}}, next: {type: string}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/batch/get:
+    post:
+      operationId: batchGet
+      summary: Read many topics
+      parameters:
+        - $ref: '#/components/parameters/format'
+        - $ref: '#/components/parameters/as'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [topics], properties: {topics: {type: array, items: {type: string}}}}
+          application/vnd.statestored.message+avro: {schema: {type: string, format: binary}}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [results], properties: {results: {type: array, items: {oneOf: [{$ref: '#/components/schemas/Entry'}, {$ref: '#/components/schemas/Problem'}]}}}}
+            application/vnd.statestored.message+avro: {schema: {type: string, format: binary}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/batch/put:
+    post:
+      operationId: batchPut
+      summary: Run many writes, each by itself
+      parameters:
+        - $ref: '#/components/parameters/format'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [entries], properties: {entries: {type: array, items: {$ref: '#/components/schemas/Operation'}}}}
+          application/vnd.statestored.message+avro: {schema: {type: string, format: binary}}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [results], properties: {results: {type: array, items: {oneOf: [{$ref: '#/components/schemas/Result'}, {$ref: '#/components/schemas/Problem'}]}}}}
+            application/vnd.statestored.message+avro: {schema: {type: string, format: binary}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/txn:
+    post:
+      operationId: runTransaction
+      summary: Run writes within one root entity, all or none
+      parameters:
+        - $ref: '#/components/parameters/format'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [ops], properties: {ops: {type: array, items: {$ref: '#/components/schemas/Operation'}}}}
+          application/vnd.statestored.message+avro: {schema: {type: string, format: binary}}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [results], properties: {results: {type: array, items: {$ref: '#/components/schemas/Result'}}}}
+            application/vnd.statestored.message+avro: {schema: {type: string, format: binary}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/watch:
+    get:
+      operationId: watch
+      summary: Follow the current values and their changes
+      parameters:
+        - $ref: '#/components/parameters/match'
+        - $ref: '#/components/parameters/under'
+        - $ref: '#/components/parameters/cursor'
+        - $ref: '#/components/parameters/as'
+        - $ref: '#/components/parameters/format'
+        - $ref: '#/components/parameters/Last-Event-ID'
+      responses:
+        '200':
+          description: Done.
+          content:
+            text/event-stream: {schema: {type: string}}
+            application/vnd.statestored.message+avro: {schema: {type: string, format: binary}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/export:
+    get:
+      operationId: export
+      summary: Stream a backup of the caller's tenant
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/jsonl: {schema: {type: string, format: binary}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/schemas:
+    post:
+      operationId: registerSchema
+      summary: Register a schema
+      parameters:
+        - $ref: '#/components/parameters/dry_run'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {}
+      responses:
+        '200':
+          description: It was known.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Publication'}
+        '201':
+          description: It is new.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Publication'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/schemas/{hash}:
+    parameters:
+      - {name: hash, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getSchema
+      summary: Find a schema by its fingerprint, SHA-256 or MD5
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Schema'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/types:
+    get:
+      operationId: listTypes
+      summary: List the types
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [types], properties: {types: {type: array, items: {$ref: '#/components/schemas/Type'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/types/{type}:
+    parameters:
+      - {name: type, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getType
+      summary: Read a type
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Type'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/types/{type}/versions/{version}:
+    parameters:
+      - {name: type, in: path, required: true, schema: {type: string}}
+      - {name: version, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getVersion
+      summary: Read a version, a major's newest, or latest
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Version'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/types/{type}/config:
+    parameters:
+      - {name: type, in: path, required: true, schema: {type: string}}
+    put:
+      operationId: configureType
+      summary: Change a type's settings
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, properties: {compatibility: {type: string, enum: [full, backward]}, default_major: {type: integer, format: int64}}}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Type'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/types/{type}/usage:
+    parameters:
+      - {name: type, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getUsage
+      summary: Count a type's stored values
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [type, values, fingerprints], properties: {type: {type: string}, values: {type: integer, format: int64}, fingerprints: {type: array, items: {$ref: '#/components/schemas/FingerprintUsage'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/types/{type}/diff:
+    parameters:
+      - {name: type, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: diffVersions
+      summary: Compare two versions
+      parameters:
+        - $ref: '#/components/parameters/from'
+        - $ref: '#/components/parameters/to'
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [from, to, differences], properties: {from: {type: string}, to: {type: string}, differences: {type: array, items: {$ref: '#/components/schemas/Difference'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/types/{type}/majors/{major}/status:
+    parameters:
+      - {name: type, in: path, required: true, schema: {type: string}}
+      - {name: major, in: path, required: true, schema: {type: integer}}
+    put:
+      operationId: setStatus
+      summary: Retire or reactivate a major
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [status], properties: {status: {type: string, enum: [active, retired]}, force: {type: boolean}}}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Major'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/types/{type}/majors/{major}/acknowledgements/{consumer}:
+    parameters:
+      - {name: type, in: path, required: true, schema: {type: string}}
+      - {name: major, in: path, required: true, schema: {type: integer}}
+      - {name: consumer, in: path, required: true, schema: {type: string}}
+    put:
+      operationId: acknowledge
+      summary: Say that a consumer can read a major
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Major'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: withdraw
+      summary: Take that back
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Major'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/topics:
+    get:
+      operationId: listDefinitions
+      summary: List topic definitions
+      parameters:
+        - $ref: '#/components/parameters/producer'
+        - $ref: '#/components/parameters/consumer'
+        - $ref: '#/components/parameters/type'
+        - $ref: '#/components/parameters/state'
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [topics], properties: {topics: {type: array, items: {$ref: '#/components/schemas/Definition'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/topics/{name}:
+    parameters:
+      - {name: name, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getDefinition
+      summary: Read a definition
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Definition'}
+        default: {$ref: '#/components/responses/Problem'}
+    put:
+      operationId: define
+      summary: Register or replace a definition
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/Definition'}
+      responses:
+        '200':
+          description: It was known.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Definition'}
+        '201':
+          description: It is new.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Definition'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: removeDefinition
+      summary: Remove a draft or retired definition
+      responses:
+        '204':
+          description: Done.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/topics/{name}/state:
+    parameters:
+      - {name: name, in: path, required: true, schema: {type: string}}
+    put:
+      operationId: setState
+      summary: Move a definition on
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [state], properties: {state: {type: string, enum: [draft, active, deprecated, retired]}, deprecation_window: {type: string}}}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Definition'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/resolve/{topic}:
+    parameters:
+      - {name: topic, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: resolveTopic
+      summary: Find a topic's definition
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [topic, producer, state, type, definition], properties: {topic: {type: string}, producer: {type: string}, state: {type: string, enum: [draft, active, deprecated, retired]}, type: {type: string}, version: {type: string}, fingerprint: {type: string}, definition: {$ref: '#/components/schemas/Definition'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/sync:
+    post:
+      operationId: sync
+      summary: Apply a folder of schemas and catalogues
+      parameters:
+        - $ref: '#/components/parameters/dry_run'
+      requestBody:
+        required: true
+        content:
+          application/zip: {schema: {type: string, format: binary}}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [changes, undeclared], properties: {changes: {type: array, items: {$ref: '#/components/schemas/Event'}}, undeclared: {type: array, items: {$ref: '#/components/schemas/Undeclared'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/events:
+    get:
+      operationId: listEvents
+      summary: Page or follow the registry's history
+      parameters:
+        - $ref: '#/components/parameters/after'
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/wait'
+        - $ref: '#/components/parameters/format'
+        - $ref: '#/components/parameters/Last-Event-ID'
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [events, latest], properties: {events: {type: array, items: {$ref: '#/components/schemas/Event'}}, latest: {type: integer, format: int64}}}
+            text/event-stream: {schema: {type: string}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/envelope-profiles:
+    get:
+      operationId: listProfiles
+      summary: Describe the carriages of an envelope
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [profiles], properties: {profiles: {type: array, items: {$ref: '#/components/schemas/Profile'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/subscriptions:
+    get:
+      operationId: listSubscriptions
+      summary: List subscriptions
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [subscriptions], properties: {subscriptions: {type: array, items: {$ref: '#/components/schemas/Subscription'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/subscriptions/{name}:
+    parameters:
+      - {name: name, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getSubscription
+      summary: Read a subscription and its figures
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Subscription'}
+        default: {$ref: '#/components/responses/Problem'}
+    put:
+      operationId: subscribe
+      summary: Make a subscription, or change its lease and count
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/Subscription'}
+      responses:
+        '200':
+          description: It was known.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Subscription'}
+        '201':
+          description: It is new.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Subscription'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: unsubscribe
+      summary: Remove a subscription
+      responses:
+        '204':
+          description: Done.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/subscriptions/{name}/receive:
+    parameters:
+      - {name: name, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: receive
+      summary: Lease messages
+      parameters:
+        - $ref: '#/components/parameters/max'
+        - $ref: '#/components/parameters/wait'
+        - $ref: '#/components/parameters/format'
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [messages], properties: {messages: {type: array, items: {$ref: '#/components/schemas/Message'}}}}
+            application/vnd.statestored.message+avro: {schema: {type: string, format: binary}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/subscriptions/{name}/settle:
+    parameters:
+      - {name: name, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: settle
+      summary: Complete, abandon, extend or give up on messages
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [settlements], properties: {settlements: {type: array, items: {$ref: '#/components/schemas/Settlement'}}}}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [results], properties: {results: {type: array, items: {oneOf: [{$ref: '#/components/schemas/Settled'}, {$ref: '#/components/schemas/Problem'}]}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/subscriptions/{name}/republish:
+    parameters:
+      - {name: name, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: republish
+      summary: Put a leased message's value into another topic
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [receipt, topic], properties: {receipt: {type: string}, topic: {type: string}, producer: {$ref: '#/components/schemas/Producer'}}}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Result'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/subscriptions/{name}/dead-letters:
+    parameters:
+      - {name: name, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: listDeadLetters
+      summary: List dead letters
+      parameters:
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/cursor'
+        - $ref: '#/components/parameters/format'
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [dead_letters], properties: {dead_letters: {type: array, items: {$ref: '#/components/schemas/Message'}}, next: {type: string}}}
+            application/vnd.statestored.message+avro: {schema: {type: string, format: binary}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/subscriptions/{name}/dead-letters/{topic}:
+    parameters:
+      - {name: name, in: path, required: true, schema: {type: string}}
+      - {name: topic, in: path, required: true, schema: {type: string}}
+    delete:
+      operationId: dropDeadLetter
+      summary: Forget a dead letter
+      responses:
+        '204':
+          description: Done.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/subscriptions/{name}/dead-letters/{topic}/replay:
+    parameters:
+      - {name: name, in: path, required: true, schema: {type: string}}
+      - {name: topic, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: replayDeadLetter
+      summary: Turn a dead letter into a message again
+      responses:
+        '204':
+          description: Done.
+        default: {$ref: '#/components/responses/Problem'}
+  /healthz:
+    get:
+      operationId: health
+      summary: Say that the process runs
+      security: []
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [status], properties: {status: {type: string}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /readyz:
+    get:
+      operationId: ready
+      summary: Say that storage would take a write
+      security: []
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema: {type: object, required: [status], properties: {status: {type: string}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Give metrics to Prometheus
+      responses:
+        '200':
+          description: Done.
+          content:
+            text/plain: {schema: {type: string}}
+        default: {$ref: '#/components/responses/Problem'}
+  /openapi.yaml:
+    get:
+      operationId: describe
+      summary: Give this description
+      security: []
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/yaml: {schema: {type: string, format: binary}}
+        default: {$ref: '#/components/responses/Problem'}
+  /:
+    get:
+      operationId: console
+      summary: Open the console
+      security: []
+      responses:
+        '200':
+          description: Done.
+          content:
+            text/html: {schema: {type: string}}
+        default: {$ref: '#/components/responses/Problem'}
+  /console/{file}:
+    parameters:
+      - {name: file, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: consoleFile
+      summary: Give one of the console's files
+      security: []
+      responses:
+        '200':
+          description: Done.
+          content:
+            text/*: {schema: {type: string}}
+            image/svg+xml: {schema: {type: string, format: binary}}
+        default: {$ref: '#/components/responses/Problem'}
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+  responses:
+    Problem:
+      description: It failed.
+      content:
+        application/problem+json:
+          schema: {$ref: '#/components/schemas/Problem'}
+  parameters:
+    match: {name: match, in: query, schema: {type: string}, description: "A pattern, such as Site.*.Info."}
+    under: {name: under, in: query, schema: {type: string}, description: "A place, such as Site.berlin."}
+    limit: {name: limit, in: query, schema: {type: integer, format: int64}, description: "The most elements; 100 by default, up to 1,000."}
+    cursor: {name: cursor, in: query, schema: {type: string}, description: "Where to go on from."}
+    as: {name: as, in: query, schema: {type: string}, description: "The version, major or fingerprint to read values as."}
+    format: {name: format, in: query, schema: {type: string}, description: "In place of Content-Type or Accept."}
+    version: {name: version, in: query, schema: {type: string}, description: "The version or major to write JSON in."}
+    ttl: {name: ttl, in: query, schema: {type: string}, description: "How long the value lasts, such as 90s."}
+    dry_run: {name: dry_run, in: query, schema: {type: boolean}, description: "Change nothing."}
+    values: {name: values, in: query, schema: {type: boolean}, description: "With false, leave the values out."}
+    type: {name: type, in: query, schema: {type: string}, description: "A type; in a listing of values, also a major such as Reading_v1."}
+    fingerprint: {name: fingerprint, in: query, schema: {type: string}, description: "The writer schema."}
+    producer: {name: producer, in: query, schema: {type: string}, description: "Only those of this producer."}
+    consumer: {name: consumer, in: query, schema: {type: string}, description: "Only those of this consumer."}
+    state: {name: state, in: query, schema: {type: string, enum: [draft, active, deprecated, retired]}, description: "Only those in this state."}
+    after: {name: after, in: query, schema: {type: integer, format: int64}, description: "The sequence of the last event that the caller has."}
+    wait: {name: wait, in: query, schema: {type: string}, description: "How long to wait if there is nothing yet, up to 1m."}
+    max: {name: max, in: query, schema: {type: integer, format: int64}, description: "The most messages; 1 by default, up to 256."}
+    from: {name: from, in: query, schema: {type: string}, description: "A version, or a major."}
+    to: {name: to, in: query, schema: {type: string}, description: "A version, or a major; the latest by default."}
+    If-Match: {name: If-Match, in: header, schema: {type: string}, description: "Only at this revision, or with * if there is a value."}
+    If-None-Match: {name: If-None-Match, in: header, schema: {type: string}, description: "With *, write only if there is no value; on a read, answer 304 at this revision."}
+    Avro-Fingerprint: {name: Avro-Fingerprint, in: header, schema: {type: string}, description: "The writer schema."}
+    Idempotency-Key: {name: Idempotency-Key, in: header, schema: {type: string}, description: "The message id."}
+    Last-Event-ID: {name: Last-Event-ID, in: header, schema: {type: string}, description: "Where to resume."}
+    Envelope-Produced-At: {name: Envelope-Produced-At, in: header, schema: {type: string}, description: "The envelope's produced at."}
+    Envelope-Producer: {name: Envelope-Producer, in: header, schema: {type: string}, description: "The envelope's producer."}
+    Envelope-Producer-Kind: {name: Envelope-Producer-Kind, in: header, schema: {type: string}, description: "The envelope's producer kind."}
+    Envelope-Sequence: {name: Envelope-Sequence, in: header, schema: {type: string}, description: "The envelope's sequence."}
+    Envelope-Causation: {name: Envelope-Causation, in: header, schema: {type: string}, description: "The envelope's causation."}
+    Envelope-Correlation-Id: {name: Envelope-Correlation-Id, in: header, schema: {type: string}, description: "The envelope's correlation id."}
+    Envelope-Session-Id: {name: Envelope-Session-Id, in: header, schema: {type: string}, description: "The envelope's session id."}
+    Envelope-Attributes: {name: Envelope-Attributes, in: header, schema: {type: string}, description: "The envelope's attributes."}
+  schemas:
+    Problem:
+      type: object
+      description: An error, as in RFC 9457. The code is stable.
+      required: [title, status, code, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer, format: int64}
+        code: {type: string}
+        detail: {type: string}
+        field: {type: string}
+        problems: {type: array, items: {$ref: '#/components/schemas/Incompatibility'}}
+        high_water: {type: integer, format: int64}
+        waiting_for: {type: array, items: {type: string}}
+        op: {type: integer, format: int64}
+    Incompatibility:
+      type: object
+      description: One reason why a schema was refused.
+      required: [path, direction, against, reason, fix]
+      properties:
+        path: {type: string}
+        direction: {type: string, enum: [backward, forward]}
+        against: {type: string}
+        reason: {type: string}
+        fix: {type: string}
+    Producer:
+      type: object
+      required: [id]
+      properties:
+        id: {type: string}
+        kind: {type: string, enum: [user, agent, service]}
+    Causation:
+      type: object
+      description: The message that led to this one.
+      required: [topic]
+      properties:
+        topic: {type: string}
+        sequence: {type: integer, format: int64}
+        message_id: {type: string}
+    DataRef:
+      type: object
+      description: Stands in for a payload that is kept elsewhere.
+      required: [url, size_bytes, content_hash]
+      properties:
+        url: {type: string}
+        size_bytes: {type: integer, format: int64}
+        content_hash: {type: string}
+    Entry:
+      type: object
+      description: An envelope, with its value in JSON. A write ignores revision, type and expires_at.
+      required: [topic]
+      properties:
+        topic: {type: string}
+        fingerprint: {type: string}
+        message_id: {type: string}
+        produced_at: {type: string, format: date-time}
+        producer: {$ref: '#/components/schemas/Producer'}
+        sequence: {type: integer, format: int64}
+        causation: {$ref: '#/components/schemas/Causation'}
+        correlation_id: {type: string}
+        session_id: {type: string}
+        attributes: {type: object, additionalProperties: {type: string}}
+        ttl_ms: {type: integer, format: int64}
+        data_ref: {$ref: '#/components/schemas/DataRef'}
+        value: {}
+        version: {type: string}
+        revision: {type: integer, format: int64}
+        type: {type: string}
+        expires_at: {type: string, format: date-time}
+    Operation:
+      type: object
+      description: An entry to put, or a topic to delete or check. An if_revision of 0 means no value.
+      required: [topic]
+      properties:
+        op: {type: string, enum: [put, delete, check]}
+        if_revision: {type: integer, format: int64}
+        topic: {type: string}
+        fingerprint: {type: string}
+        message_id: {type: string}
+        produced_at: {type: string, format: date-time}
+        producer: {$ref: '#/components/schemas/Producer'}
+        sequence: {type: integer, format: int64}
+        causation: {$ref: '#/components/schemas/Causation'}
+        correlation_id: {type: string}
+        session_id: {type: string}
+        attributes: {type: object, additionalProperties: {type: string}}
+        ttl_ms: {type: integer, format: int64}
+        data_ref: {$ref: '#/components/schemas/DataRef'}
+        value: {}
+        version: {type: string}
+        revision: {type: integer, format: int64}
+        type: {type: string}
+        expires_at: {type: string, format: date-time}
+    Result:
+      type: object
+      description: The outcome of a write.
+      required: [topic, revision, outcome]
+      properties:
+        topic: {type: string}
+        revision: {type: integer, format: int64}
+        fingerprint: {type: string}
+        version: {type: string}
+        outcome: {type: string, enum: [applied, duplicate, valid]}
+        created: {type: boolean}
+        gap: {type: integer, format: int64}
+        sunset_at: {type: string, format: date-time}
+    Child:
+      type: object
+      description: One segment below a place.
+      required: [segment, path, has_value, has_children]
+      properties:
+        segment: {type: string}
+        path: {type: string}
+        has_value: {type: boolean}
+        has_children: {type: boolean}
+    Schema:
+      type: object
+      description: A self-contained writer schema.
+      required: [fingerprint, sha256, type, name, version, canonical, schema]
+      properties:
+        fingerprint: {type: string}
+        sha256: {type: string}
+        type: {type: string}
+        name: {type: string}
+        version: {type: string}
+        canonical: {type: string}
+        schema: {}
+    Publication:
+      type: object
+      description: What the registry records of a version.
+      required: [type, name, version, fingerprint, compatibility, published_at, status, status_changed_at]
+      properties:
+        type: {type: string}
+        name: {type: string}
+        version: {type: string}
+        fingerprint: {type: string}
+        compatibility: {type: string, enum: [initial, full, backward, breaking]}
+        published_at: {type: string, format: date-time}
+        status: {type: string, enum: [active, pending, retired]}
+        status_changed_at: {type: string, format: date-time}
+        waiting_for: {type: array, items: {type: string}}
+    Version:
+      type: object
+      description: A schema and its publication.
+      required: [fingerprint, sha256, type, name, version, canonical, schema, compatibility, published_at, status, status_changed_at]
+      properties:
+        fingerprint: {type: string}
+        sha256: {type: string}
+        type: {type: string}
+        name: {type: string}
+        version: {type: string}
+        canonical: {type: string}
+        schema: {}
+        compatibility: {type: string, enum: [initial, full, backward, breaking]}
+        published_at: {type: string, format: date-time}
+        status: {type: string, enum: [active, pending, retired]}
+        status_changed_at: {type: string, format: date-time}
+        waiting_for: {type: array, items: {type: string}}
+    Major:
+      type: object
+      required: [type, major, status, status_changed_at]
+      properties:
+        type: {type: string}
+        major: {type: integer, format: int64}
+        status: {type: string, enum: [active, pending, retired]}
+        status_changed_at: {type: string, format: date-time}
+        read_by: {type: array, items: {type: string}}
+        waiting_for: {type: array, items: {type: string}}
+    Type:
+      type: object
+      required: [type, compatibility, default_major, majors, versions]
+      properties:
+        type: {type: string}
+        attribute: {type: string}
+        compatibility: {type: string, enum: [full, backward]}
+        default_major: {type: integer, format: int64}
+        majors: {type: array, items: {$ref: '#/components/schemas/Major'}}
+        versions: {type: array, items: {$ref: '#/components/schemas/Publication'}}
+    FingerprintUsage:
+      type: object
+      required: [fingerprint, version, status, values]
+      properties:
+        fingerprint: {type: string}
+        version: {type: string}
+        status: {type: string, enum: [active, pending, retired]}
+        values: {type: integer, format: int64}
+    Difference:
+      type: object
+      required: [path, what]
+      properties:
+        path: {type: string}
+        what: {type: string}
+        from: {type: string}
+        to: {type: string}
+    Consumer:
+      type: object
+      required: [id, majors]
+      properties:
+        id: {type: string}
+        majors: {type: array, items: {type: integer, format: int64}}
+    Definition:
+      type: object
+      description: What some topics hold, who writes them and who reads them. Durations are like 90s or 30d.
+      required: [pattern, producer]
+      properties:
+        name: {type: string}
+        pattern: {type: string}
+        type: {type: string}
+        producer: {type: string}
+        consumers: {type: array, items: {$ref: '#/components/schemas/Consumer'}}
+        ttl: {type: string}
+        dedup_window: {type: string}
+        description: {type: string}
+        state: {type: string, enum: [draft, active, deprecated, retired]}
+        deprecation_window: {type: string}
+        deprecated_at: {type: string, format: date-time}
+        sunset_at: {type: string, format: date-time}
+    Event:
+      type: object
+      description: A change of the registry.
+      required: [kind, at, actor]
+      properties:
+        sequence: {type: integer, format: int64}
+        kind: {type: string}
+        at: {type: string, format: date-time}
+        actor: {type: string}
+        type: {type: string}
+        version: {type: string}
+        fingerprint: {type: string}
+        compatibility: {type: string}
+        default_major: {type: integer, format: int64}
+        major: {type: integer, format: int64}
+        consumer: {type: string}
+        forced: {type: boolean}
+        definition: {$ref: '#/components/schemas/Definition'}
+        changed: {type: array, items: {type: string}}
+        dedup_window: {type: string}
+        subscription: {$ref: '#/components/schemas/Subscription'}
+    Undeclared:
+      type: object
+      description: What the registry has and a folder lacks.
+      required: [type]
+      properties:
+        type: {type: string}
+        version: {type: string}
+        definition: {type: string}
+        consumer: {type: string}
+        major: {type: integer, format: int64}
+        withdrawn: {type: boolean}
+    Profile:
+      type: object
+      required: [name, description, fields, dedup_window]
+      properties:
+        name: {type: string}
+        description: {type: string}
+        fields: {type: object, additionalProperties: {type: string}}
+        dedup_window: {type: string}
+    Subscription:
+      type: object
+      description: A write ignores the figures, from starting on.
+      required: [pattern]
+      properties:
+        name: {type: string}
+        pattern: {type: string}
+        lease: {type: string}
+        max_deliveries: {type: integer, format: int64}
+        start: {type: string, enum: [current, now]}
+        starting: {type: boolean}
+        backlog: {type: integer, format: int64}
+        in_flight: {type: integer, format: int64}
+        oldest_age_ms: {type: integer, format: int64}
+        dead_letters: {type: integer, format: int64}
+    Message:
+      type: object
+      description: A change, as it is leased or as a dead letter.
+      required: [kind, topic, revision, delivery_count, first_delivered_at, delivered_at]
+      properties:
+        kind: {type: string, enum: [put, delete]}
+        topic: {type: string}
+        revision: {type: integer, format: int64}
+        entry: {$ref: '#/components/schemas/Entry'}
+        removal: {type: string, enum: [deleted, expired]}
+        delivery_count: {type: integer, format: int64}
+        first_delivered_at: {type: string, format: date-time}
+        delivered_at: {type: string, format: date-time}
+        receipt: {type: string}
+        lease_expires_at: {type: string, format: date-time}
+        reason: {type: string}
+        died_at: {type: string, format: date-time}
+    Settlement:
+      type: object
+      required: [receipt, action]
+      properties:
+        receipt: {type: string}
+        action: {type: string, enum: [complete, abandon, extend, dead_letter]}
+        after: {type: string}
+        reason: {type: string}
+    Settled:
+      type: object
+      required: [topic]
+      properties:
+        topic: {type: string}
+        lease_expires_at: {type: string, format: date-time}

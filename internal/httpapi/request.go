@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -35,12 +37,7 @@ type request struct {
 	caller *auth.Caller      // nil without authentication
 }
 
-func (r *request) registry() *schemareg.Registry {
-	if r.caller == nil {
-		return r.store.Registry().As("anonymous")
-	}
-	return r.store.Registry().As(r.caller.Identity)
-}
+func (r *request) registry() *schemareg.Registry { return r.store.Registry() }
 
 // untilAnswered is the context of a short read, which is cheaper to finish than to be ready to give up.
 func (r *request) untilAnswered() context.Context { return context.WithoutCancel(r.Context()) }
@@ -84,13 +81,23 @@ func (r *request) flag(name string, absent bool) (bool, error) {
 	return value, nil
 }
 
-func (r *request) limit() (int, error) {
-	text := r.query.Get("limit")
-	limit, _ := strconv.Atoi(text)
-	if text != "" && limit < 1 {
-		return 0, errcode.InvalidRequest.Errorf("limit must be a whole number from 1, not %s", errcode.Quote(text))
+func (r *request) limit() (int, error) { return r.count("limit") }
+
+func (r *request) count(name string) (int, error) {
+	text := r.query.Get(name)
+	n, _ := strconv.Atoi(text)
+	if text != "" && n < 1 {
+		return 0, errcode.InvalidRequest.Errorf("%s must be a whole number from 1, not %s", name, errcode.Quote(text))
 	}
-	return limit, nil
+	return n, nil
+}
+
+func (r *request) wait() (time.Duration, error) {
+	var wait schemareg.Duration
+	if err := wait.UnmarshalText([]byte(cmp.Or(r.query.Get("wait"), "0"))); err != nil {
+		return 0, fmt.Errorf("wait: %w", err)
+	}
+	return time.Duration(wait), nil
 }
 
 // pattern returns the zero Pattern if the query has neither match nor under.
@@ -201,6 +208,14 @@ func answer[T any](r *request) func(T, error) error {
 		}
 		return r.sendJSON(http.StatusOK, v)
 	}
+}
+
+// answerNothing says that a call has succeeded, unless it has failed.
+func (r *request) answerNothing(err error) error {
+	if err == nil {
+		r.send(http.StatusNoContent, "", nil)
+	}
+	return err
 }
 
 func createdOrOK(created bool) int {

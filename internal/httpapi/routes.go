@@ -21,6 +21,7 @@ func (a *api) routes() []route {
 
 		state           = "/v1/state/*"
 		definition      = "/v1/topics/{name}"
+		subscription    = "/v1/subscriptions/{name}"
 		major           = "/v1/types/{type}/majors/{major}"
 		acknowledgement = major + "/acknowledgements/{consumer}"
 	)
@@ -67,5 +68,16 @@ func (a *api) routes() []route {
 		{method: post, path: "/v1/txn", needs: writeScope, handle: a.txn, params: takes("format"), many: true, writes: true},
 		{method: get, path: "/v1/watch", needs: readScope, handle: a.watch, params: takes("match under cursor as format")},
 		{method: get, path: "/v1/tree", needs: readScope, handle: a.tree, params: takes("under limit cursor")},
+
+		{method: get, path: "/v1/subscriptions", needs: workOrRegistryScope, handle: a.subscriptions},
+		{method: get, path: subscription, needs: workOrRegistryScope, handle: a.subscription},
+		{method: put, path: subscription, needs: adminScope, handle: a.subscribe},
+		{method: del, path: subscription, needs: adminScope, handle: a.unsubscribe},
+		{method: post, path: subscription + "/receive", needs: workScope, handle: a.receive, params: takes("max wait format")},
+		{method: post, path: subscription + "/settle", needs: workScope, handle: a.settle},
+		{method: post, path: subscription + "/republish", needs: workScope, handle: a.republish, writes: true},
+		{method: get, path: subscription + "/dead-letters", needs: workScope, handle: a.deadLetters, params: takes("limit cursor format")},
+		{method: post, path: subscription + "/dead-letters/{topic}/replay", needs: workScope, handle: a.takeLetter},
+		{method: del, path: subscription + "/dead-letters/{topic}", needs: workScope, handle: a.takeLetter},
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/statestored/statestored/internal/observe"
-	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/statestore"
 )
 
@@ -66,7 +65,7 @@ func New(store *statestore.Store) *Metrics {
 	for _, what := range []observe.Loss{observe.Values, observe.Registry} {
 		m.losses.WithLabelValues(string(what)) // An alert needs the 0 before the first.
 	}
-	own.MustRegister(definitions(store.Observe(m)))
+	own.MustRegister(tenants(store.Observe(m)))
 	return m
 }
 
@@ -108,17 +107,4 @@ func (m *Metrics) Rejected(tenant, code, typ, definition string) {
 	m.rejected[labels] = true
 	m.mu.Unlock()
 	m.rejections.WithLabelValues(labels[:]...).Inc()
-}
-
-// definitions counts them when it is scraped.
-type definitions func() map[schemareg.State]int
-
-var definitionsDesc = prometheus.NewDesc("definitions", "Topic definitions of the tenants that this server has opened.", []string{"state"}, nil)
-
-func (definitions) Describe(descs chan<- *prometheus.Desc) { descs <- definitionsDesc }
-
-func (d definitions) Collect(metrics chan<- prometheus.Metric) {
-	for state, n := range d() {
-		metrics <- prometheus.MustNewConstMetric(definitionsDesc, prometheus.GaugeValue, float64(n), string(state))
-	}
 }

@@ -13,9 +13,10 @@ import (
 type Grant struct {
 	Identity    string
 	Read, Write Topics
-	Registry    bool // may read it
-	Metrics     bool // may read them
-	Admin       bool // has every other scope, and may change the registry
+	Work        []string // the names of subscriptions, or *
+	Registry    bool     // may read it
+	Metrics     bool     // may read them
+	Admin       bool     // has every other scope, and may change the registry
 }
 
 // Topics are those that any of the patterns matches.
@@ -45,7 +46,7 @@ func covers(wide, narrow topicpath.Pattern) bool {
 
 const placeholder = "{identity}"
 
-// Add adds a scope: read:PATTERN, write:PATTERN, registry, metrics or admin. In a pattern,
+// Add adds a scope: read:PATTERN, write:PATTERN, work:SUBSCRIPTION, registry, metrics or admin. In a pattern,
 // {identity} stands for the identity as an id, so that none can be a wildcard.
 func (g *Grant) Add(scope string) error {
 	switch verb, text, _ := strings.Cut(scope, ":"); {
@@ -56,12 +57,14 @@ func (g *Grant) Add(scope string) error {
 		g.Registry = true
 	case scope == "metrics":
 		g.Metrics = true
+	case verb == "work" && text != "":
+		g.Work = append(g.Work, text)
 	case verb == "read":
 		return g.Read.add(scope, text, g.Identity)
 	case verb == "write":
 		return g.Write.add(scope, text, g.Identity)
 	default:
-		return errcode.InvalidRequest.Errorf("unknown scope %s; write read:PATTERN, write:PATTERN, registry, metrics or admin", errcode.Quote(scope))
+		return errcode.InvalidRequest.Errorf("unknown scope %s; write read:PATTERN, write:PATTERN, work:SUBSCRIPTION, registry, metrics or admin", errcode.Quote(scope))
 	}
 	return nil
 }
@@ -80,6 +83,16 @@ func (t *Topics) add(scope, text, identity string) error {
 	}
 	*t = append(*t, pattern)
 	return nil
+}
+
+// MayWork reports whether g may take the messages of a subscription, which needs all its topics too.
+func (g *Grant) MayWork(name string, pattern topicpath.Pattern) bool {
+	return g.Names(name) && slices.Contains(g.Read.Within(pattern), pattern)
+}
+
+// Names reports whether g has a work scope for a subscription.
+func (g *Grant) Names(name string) bool {
+	return g.Admin || slices.Contains(g.Work, name) || slices.Contains(g.Work, "*")
 }
 
 // Refuse returns the error for something that g lacks a scope for.

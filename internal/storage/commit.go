@@ -43,6 +43,10 @@ type Op struct {
 	Body  []byte
 	TTL   time.Duration // in whole milliseconds; 0 for none
 
+	// Queues get each change of the topic, its expiry too. Lane is that of the value that is put.
+	Queues []string
+	Lane   string
+
 	Backup *Backup // for a Restore, which also has Label, Tag and Body
 
 	Registry   Mark // if set, the partition's copy must have it

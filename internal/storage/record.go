@@ -134,3 +134,25 @@ func ParseCounters(text string) (counters []Counter, err error) {
 	}
 	return counters, nil
 }
+
+// Append appends a dead letter's stored form: "<count> <first> <last> <until> <reason> <change>".
+func (d Delivery) Append(dst []byte) []byte {
+	return d.Change.Append(fmt.Appendf(dst, "%d %d %d %d %s ", d.Count, d.First, d.Last, d.Until, d.Reason))
+}
+
+// ParseDelivery reads what Append wrote. The change may be empty.
+func ParseDelivery(topic string, data []byte) (d Delivery, err error) {
+	fields := bytes.SplitN(data, []byte(" "), 6)
+	var numbers [4]int64
+	for i := 0; i < len(numbers) && err == nil && len(fields) == 6; i++ {
+		numbers[i], err = strconv.ParseInt(string(fields[i]), 10, 64)
+	}
+	if err != nil || len(fields) < 6 {
+		return d, Damaged("delivery", data)
+	}
+	d = Delivery{Count: int(numbers[0]), First: numbers[1], Last: numbers[2], Until: numbers[3], Reason: string(fields[4])}
+	if len(fields[5]) > 0 {
+		d.Change, err = ParseChange(topic, fields[5])
+	}
+	return d, err
+}

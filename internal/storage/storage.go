@@ -21,6 +21,7 @@ import (
 // several may share the data. What it returns, the caller may keep but not change.
 type Engine interface {
 	RegistryLog
+	Queues
 
 	// Tenant returns another tenant's engine, on the same connections or file, and
 	// creates its data if there is none. Closing either closes both.

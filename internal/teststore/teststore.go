@@ -43,6 +43,17 @@ type API interface {
 	DeleteAll(context.Context, statestore.DeleteOptions) (int, error)
 	Watch(context.Context, statestore.WatchOptions) iter.Seq2[statestore.Event, error]
 	Ping(context.Context) error
+
+	Subscribe(context.Context, schemareg.Subscription) (statestore.SubscriptionState, bool, error)
+	Unsubscribe(ctx context.Context, name string) error
+	Subscription(ctx context.Context, name string) (statestore.SubscriptionState, error)
+	Subscriptions(context.Context) ([]statestore.SubscriptionState, error)
+	Receive(ctx context.Context, subscription string, opts statestore.ReceiveOptions) ([]statestore.Message, error)
+	Settle(ctx context.Context, subscription string, settlements []statestore.Settlement) ([]statestore.BatchItem[statestore.Settled], error)
+	Republish(ctx context.Context, subscription, receipt string, to topicpath.Topic, producer avroenv.Producer) (statestore.Result, error)
+	DeadLetters(ctx context.Context, subscription string, opts statestore.LetterOptions) (statestore.LetterPage, error)
+	Replay(ctx context.Context, subscription string, topic topicpath.Topic) error
+	Drop(ctx context.Context, subscription string, topic topicpath.Topic) error
 }
 
 // Registry is what a store's registry and a client's must do alike.

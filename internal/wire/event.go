@@ -42,8 +42,7 @@ func AppendEvent(dst []byte, e *statestore.Event, describe func(error) Problem) 
 	case e.Kind == statestore.EventPut:
 		m, err = appendEntry(codec.AppendLong(m, entryData), &e.Entry)
 	case e.Kind == statestore.EventDelete:
-		m = codec.AppendBytes(codec.AppendLong(m, deletionData), e.Entry.Envelope.Topic.String())
-		m = appendBool(codec.AppendLong(m, e.Entry.Revision), e.Expired)
+		m = appendDeletion(codec.AppendLong(m, deletionData), &e.Entry, e.Expired)
 	default:
 		m = codec.AppendLong(m, noData)
 	}
@@ -78,8 +77,7 @@ func ReadEvent(r *bufio.Reader) (e statestore.Event, err error) {
 	case entryData:
 		e.Entry, err = readEntry(&c)
 	case deletionData:
-		e.Entry.Envelope.Topic, err = readTopic(&c)
-		e.Entry.Revision, e.Expired = c.Long(), readBool(&c)
+		e.Entry, e.Expired, err = readDeletion(&c)
 	case problemData:
 		e.Cause = readProblem(&c)
 	}
@@ -92,4 +90,14 @@ func Reason(expired bool) string {
 		return "expired"
 	}
 	return "deleted"
+}
+
+func appendDeletion(dst []byte, e *statestore.Entry, expired bool) []byte {
+	return appendBool(codec.AppendLong(codec.AppendBytes(dst, e.Envelope.Topic.String()), e.Revision), expired)
+}
+
+func readDeletion(c *codec.Cursor) (e statestore.Entry, expired bool, err error) {
+	e.Envelope.Topic, err = readTopic(c)
+	e.Revision = c.Long()
+	return e, readBool(c), err
 }

@@ -49,7 +49,7 @@ func (c *commit) run(txn storage.Txn) []storage.Result {
 	results, stored := make([]storage.Result, len(txn)), make([]storage.Record, len(txn))
 	passed := true
 	for i := range txn {
-		stored[i] = c.load(txn[i].Topic)
+		stored[i] = c.load(&txn[i])
 		results[i] = c.check(&txn[i], stored[i])
 		passed = passed && results[i].Verdict == storage.Passed
 	}
@@ -63,7 +63,7 @@ func (c *commit) run(txn storage.Txn) []storage.Result {
 		case op.Action == storage.Check:
 			continue
 		case stored[i].Revision != 0:
-			c.remove(op.Topic, stored[i], storage.Deleted)
+			c.remove(op, stored[i], storage.Deleted)
 		}
 		results[i].Revision = c.latest()
 	}
@@ -78,20 +78,33 @@ func (c *commit) latest() int64 {
 	return intOf(c.entry)
 }
 
-// load returns a topic's record, after removing it if it has expired.
-func (c *commit) load(topic topicpath.Topic) storage.Record {
-	record, err := storage.ParseRecord(c.get(values, topic.String()))
+// load returns a topic's record, after removing it if it has expired. Only an
+// operation that knows the registry knows which queues to tell of that.
+func (c *commit) load(op *storage.Op) storage.Record {
+	record, err := storage.ParseRecord(c.get(values, op.Topic.String()))
 	c.note(err)
-	if record.Revision != 0 && !record.LiveAt(c.now) {
-		c.remove(topic, record, storage.Expired)
+	if record.Revision != 0 && !record.LiveAt(c.now) && c.knowsRegistry(op) {
+		c.remove(op, record, storage.Expired)
 		return storage.Record{}
 	}
 	return record
 }
 
+func (c *commit) knowsRegistry(op *storage.Op) bool {
+	return op.Registry == "" || op.Registry == c.mark()
+}
+
+func (c *commit) enqueue(op *storage.Op, what change, old storage.Record) {
+	for _, id := range op.Queues {
+		if q := c.queue(id, true); q != nil {
+			q.add(q.item(op.Topic.String()), what, old)
+		}
+	}
+}
+
 func (c *commit) check(op *storage.Op, stored storage.Record) storage.Result {
 	r := storage.Result{Existed: stored.Revision != 0, Revision: stored.Revision}
-	if op.Registry != "" && op.Registry != c.mark() {
+	if !c.knowsRegistry(op) {
 		r.Verdict = storage.OtherRegistry
 	} else if op.Once != nil {
 		c.checkOnce(op, &r)
@@ -121,6 +134,7 @@ func (c *commit) store(op *storage.Op, old storage.Record) {
 	c.put(values, []byte(op.Topic.String()), data)
 	c.account(op.Topic, old, record)
 	c.log(op.Topic, data)
+	c.enqueue(op, change{Revision: c.revision, Lane: op.Lane}, old)
 	if op.Once != nil {
 		c.addOnce(op)
 	}
@@ -135,10 +149,13 @@ func (c *commit) restore(op *storage.Op, old storage.Record) {
 	c.put(values, []byte(op.Topic.String()), record.Append(nil))
 	c.account(op.Topic, old, record)
 	c.setCounters(op.Topic, op.Backup.Counters)
+	c.enqueue(op, change{Revision: record.Revision, Lane: op.Lane}, old)
 }
 
-func (c *commit) remove(topic topicpath.Topic, old storage.Record, why storage.Removal) {
+func (c *commit) remove(op *storage.Op, old storage.Record, why storage.Removal) {
+	topic := op.Topic
 	c.revision++
+	c.enqueue(op, change{Revision: c.revision, Removal: why}, old)
 	c.delete(values, []byte(topic.String()))
 	c.delete(counters, []byte(topic.String()))
 	c.account(topic, old, storage.Record{})
@@ -165,8 +182,8 @@ func (c *commit) account(topic topicpath.Topic, from, to storage.Record) {
 	}
 }
 
-func (c *commit) log(topic topicpath.Topic, change []byte) {
-	c.entry = appendChunk(appendChunk(c.entry, []byte(topic.String())), change)
+func (c *commit) log(topic topicpath.Topic, data []byte) {
+	c.entry = appendChunk(appendChunk(c.entry, []byte(topic.String())), data)
 }
 
 func (c *commit) count(tag string, change int64) {

@@ -22,6 +22,8 @@ func (e *engine) Tenants(context.Context) (names []string, err error) {
 	return names, unavailable(err)
 }
 
+func (p *partition) size(bucket string) int64 { return int64(p.bucket(bucket).Stats().KeyN) }
+
 func (p *partition) has(bucket string, key []byte) bool {
 	found, _ := p.bucket(bucket).Cursor().Seek(key)
 	return bytes.Equal(found, key)
@@ -46,8 +48,7 @@ func (e *engine) Inspect(_ context.Context, i int, after string, limit, maxBytes
 
 func (e *engine) Census(_ context.Context, i int) (census storage.Census, err error) {
 	err = e.view(i, func(p *partition) error {
-		size := func(bucket string) int64 { return int64(p.bucket(bucket).Stats().KeyN) }
-		census = storage.Census{Head: p.head(), Values: size(values), Shapes: size(shapes), Expiries: size(expiry), Usage: p.usage()}
+		census = storage.Census{Head: p.head(), Values: p.size(values), Shapes: p.size(shapes), Expiries: p.size(expiry), Usage: p.usage()}
 		census.Topics = census.Values
 		return nil
 	})

@@ -3,6 +3,7 @@ package redisstore
 import (
 	"context"
 	"encoding/base64"
+	"strconv"
 
 	"github.com/statestored/statestored/internal/storage"
 )
@@ -14,14 +15,22 @@ func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) 
 	mark := plainMark(txns)
 	args := append(make([]any, 0, 7+3*len(txns)),
 		max(e.limits.Entries/(logSteps+1), 1), max(e.limits.Bytes/(logSteps+1), 1), logSteps, storage.MaxCounters, storage.MaxOnceKeys, e.replicas, string(mark))
+	k := &e.partitions[partition]
+	keys := []string{k.state, k.values, k.topics, k.shapes, k.expiry, k.usage, k.log, k.marks, k.counters, k.once, k.onceExpiry}
+	places := map[string]string{} // of each queue's keys
 	for _, txn := range txns {
 		for i := range txn {
-			args, mark = appendOp(args, &txn[i], mark, i < len(txn)-1), txn[i].Registry
+			queues := ""
+			for _, id := range txn[i].Queues {
+				if places[id] == "" {
+					places[id], keys = strconv.Itoa(len(keys)+1)+",", k.appendQueue(keys, id)
+				}
+				queues += places[id]
+			}
+			args, mark = appendOp(args, &txn[i], mark, queues, i < len(txn)-1), txn[i].Registry
 		}
 	}
-	k := e.partitions[partition]
-	reply, err := e.write(ctx, commitScript,
-		[]string{k.state, k.values, k.topics, k.shapes, k.expiry, k.usage, k.log, k.marks, k.counters, k.once, k.onceExpiry}, args...)
+	reply, err := e.write(ctx, commitScript, keys, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +66,7 @@ func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) 
 func plainMark(txns []storage.Txn) storage.Mark {
 	for _, txn := range txns {
 		op := &txn[0]
-		if len(txn) > 1 || op.Action != storage.Put || op.Registry != txns[0][0].Registry || op.TTL > 0 || op.Once != nil || op.IfRevision != storage.Always || op.Counter != nil {
+		if len(txn) > 1 || op.Action != storage.Put || op.Registry != txns[0][0].Registry || op.TTL > 0 || op.Once != nil || op.IfRevision != storage.Always || op.Counter != nil || op.Queues != nil {
 			return ""
 		}
 	}
@@ -65,7 +74,7 @@ func plainMark(txns []storage.Txn) storage.Mark {
 }
 
 // appendOp appends an operation as commit.lua describes it, after one that had a mark.
-func appendOp(args []any, op *storage.Op, mark storage.Mark, continued bool) []any {
+func appendOp(args []any, op *storage.Op, mark storage.Mark, queues string, continued bool) []any {
 	tail := storage.Record{Label: op.Label, Tag: op.Tag, Body: op.Body}.AppendTail(make([]byte, 0, len(op.Label)+len(op.Tag)+len(op.Body)+2))
 	at, flags := len(args), []byte{byte(op.Action)}
 	args = append(args, nil, op.Topic.String(), tail)
@@ -89,6 +98,9 @@ func appendOp(args []any, op *storage.Op, mark storage.Mark, continued bool) []a
 	}
 	if op.Backup != nil {
 		flags, args = append(flags, 'k'), append(args, op.Backup.Revision, op.Backup.ExpiresAt, storage.CountersText(op.Backup.Counters))
+	}
+	if queues != "" {
+		flags, args = append(flags, 'q'), append(args, op.Lane, queues)
 	}
 	if continued {
 		flags = append(flags, '+')

@@ -2,7 +2,7 @@
 -- last, because a script that fails keeps what it has already written.
 --
 -- KEYS    state, values, topics, shapes, expiry, usage, log, marks, counters,
---         once, once-expiry
+--         once, once-expiry, then those of each queue
 -- ARGV    log step in entries, log step in bytes, log steps kept, most counters,
 --         most once keys, replicas to wait for, the mark if all operations are
 --         plain (see below) or ""; then for each operation
@@ -15,6 +15,7 @@
 --           l  (nothing) a stored value must have the same label
 --           n  counter key, counter in 19 digits
 --           k  a backup's revision, expiry and counters
+--           q  the lane or "", and where the topic's queues start in KEYS, with commas
 --           +  (nothing) the next operation is in the same transaction
 -- Result  for each operation: verdict * 2 + existed, revision, and the stored
 --         label, the first write's note or the counter's high water. Or, if all
@@ -46,7 +47,7 @@ local function appendLog(prev, bytes, ...)
   call('HSET', STATE, 'head', head, 'step-entries', format('%d', stepEntries), 'step-bytes', format('%d', stepBytes))
 end
 
--- A plain operation is a put by itself, with no TTL and no guard but the mark and the
+-- A plain operation is a put by itself, with no TTL, no queue and no guard but the mark and the
 -- label. If it replaces a lasting value of its own label and tag, it passes, and
 -- touches no index or counter. A commit of only such takes a third of the time.
 if ARGV[7] == (state[4] or '0') then
@@ -91,6 +92,7 @@ while ARGV[at] do
     if find(flags, 'r', 2, true) then op.revision = tonumber(arg()) end
     if find(flags, 'n', 2, true) then op.counterKey = arg(); op.counter = arg() end
     if find(flags, 'k', 2, true) then op.backup = tonumber(arg()); op.expires = tonumber(arg()); op.counters = arg() end
+    if find(flags, 'q', 2, true) then op.lane = arg(); op.queues = arg() end
     op.sameLabel, op.continued = find(flags, 'l', 2, true), find(flags, '+', 2, true)
   end
   op.otherRegistry, op.label, op.tag = otherRegistry, match(op.tail, '^([^ ]+) ([^ ]+) ')
@@ -110,7 +112,7 @@ for i, record in ipairs(call('HMGET', VALUES, unpack(topics))) do
         return redis.error_reply('DAMAGED the record of ' .. op.topic .. ' does not parse')
       end
       slot.revision, slot.expires, slot.label, slot.tag = tonumber(stored), tonumber(expires), label, tag
-      slot.oldTag, slot.oldExpires = tag, slot.expires
+      slot.oldTag, slot.oldExpires, slot.oldRecord = tag, slot.expires, KEYS[12] and record
     end
     slots[op.topic], touched[#touched + 1] = slot, slot
   end
@@ -129,6 +131,7 @@ local function remove(slot, reason)
   log(slot, format('%s%d', reason, revision))
   slot.revision, slot.expires, slot.label, slot.tag, slot.record = 0, 0, nil, nil, nil
   slot.counters, slot.countersChanged = '', true
+  if slot.queues then slot.change = format('%s%016d', reason, revision) end
 end
 
 -- A topic's once keys, oldest first, are each: a space, key (22 characters), two
@@ -203,6 +206,7 @@ local function put(op, slot)
   slot.label, slot.tag = op.label, op.tag
   slot.record = format('%d %d ', revision, slot.expires) .. op.tail
   log(slot, slot.record)
+  if slot.queues then slot.change = format('p%016d', revision) .. op.lane end
   if op.once then addOnce(op, slot) end
   if op.counter then
     local others = op.others
@@ -217,12 +221,17 @@ local function restore(op, slot)
   slot.revision, slot.expires, slot.label, slot.tag = op.backup, op.expires, op.label, op.tag
   slot.record = format('%d %d ', op.backup, op.expires) .. op.tail
   slot.counters, slot.countersChanged = op.counters, true
+  if slot.queues then slot.change = format('p%016d', op.backup) .. op.lane end
 end
 
 local results, first, passed = {}, 1, true
 for i, op in ipairs(ops) do
   local slot = slots[op.topic]
-  if slot.expires > 0 and slot.expires <= now then remove(slot, 'x') end
+  -- Only an operation that knows the registry knows which queues to tell of an expiry.
+  if not op.otherRegistry then
+    slot.queues = op.queues or slot.queues
+    if slot.expires > 0 and slot.expires <= now then remove(slot, 'x') end
+  end
   local verdict, firstRevision, detail = check(op, slot)
   passed = passed and verdict == PASSED
   results[3 * i - 2] = verdict * 2 + (slot.revision > 0 and 1 or 0)
@@ -299,6 +308,20 @@ if #records > 0 then call('HSET', VALUES, unpack(records)) end
 for _, args in ipairs(order) do call(unpack(args)) end
 for tag, change in pairs(usage) do
   if change ~= 0 and call('HINCRBY', USAGE, tag, change) == 0 then call('HDEL', USAGE, tag) end
+end
+
+local queued = {}
+for _, slot in ipairs(KEYS[12] and touched or {}) do
+  for at in string.gmatch(slot.change and slot.queues or '', '%d+') do
+    queued[at] = queued[at] or {}
+    table.insert(queued[at], slot.topic)
+  end
+end
+for at, changed in pairs(queued) do
+  local q = openQueue(tonumber(at), now)
+  q.load(changed)
+  for _, topic in ipairs(changed) do q.add(q.item(topic), slots[topic].change, slots[topic].oldRecord) end
+  q.save()
 end
 
 appendLog(entry[2], entryBytes, unpack(entry, 3))

@@ -13,9 +13,10 @@ import (
 var sources embed.FS
 
 var (
-	commitScript, registryScript, sweepScript = load("shape", "commit"), load("registry"), load("sweep")
+	commitScript, registryScript, sweepScript = load("shape", "queue", "commit"), load("registry"), load("sweep")
 	scanScript, changesScript                 = load("scan"), load("changes")
 	inspectScript, censusScript               = load("shape", "inspect"), load("census")
+	workScript                                = load("queue", "work")
 )
 
 // replicaWait is how long a write waits for its replicas.

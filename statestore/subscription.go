@@ -1,0 +1,232 @@
+package statestore
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/schemareg"
+	"github.com/statestored/statestored/topicpath"
+)
+
+// A SubscriptionState is a subscription and its work.
+type SubscriptionState struct {
+	schemareg.Subscription
+	// Starting says that its current values are still being queued. It delivers nothing until they are.
+	Starting bool `json:"starting,omitempty"`
+	// Backlog counts the topics with a change that is not done yet, InFlight those that a worker has now.
+	Backlog  int64 `json:"backlog"`
+	InFlight int64 `json:"in_flight"`
+	// OldestAgeMillis is how long the oldest such change has waited.
+	OldestAgeMillis int64 `json:"oldest_age_ms"`
+	DeadLetters     int64 `json:"dead_letters"`
+}
+
+// queueWork is what a tenant keeps for its subscriptions.
+type queueWork struct {
+	starting sync.Mutex
+	cleared  atomic.Int64 // how many of the removed queues this process has seen to
+	settled  sync.Map     // a queue's ID → chan struct{}, closed at the next settlement
+}
+
+// laneOf returns "" for a value without a session.
+func laneOf(env *avroenv.Envelope) string {
+	if env.SessionID == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(env.Topic.Root().String() + " " + env.SessionID))
+	return base64.RawURLEncoding.EncodeToString(sum[:])[:storage.LaneSize]
+}
+
+func (s *Store) actingGate() schemareg.Gate { return s.gate.As(cmp.Or(s.actor, "local")) }
+
+// Subscribe makes a subscription, or changes the lease and the most deliveries of
+// the one with its name. It is safe to repeat. It waits a few seconds for the
+// current values to be queued, which then goes on by itself.
+func (s *Store) Subscribe(ctx context.Context, sub schemareg.Subscription) (_ SubscriptionState, created bool, err error) {
+	if err = s.checkAdmin("make a subscription"); err == nil {
+		created, err = s.actingGate().Subscribe(ctx, sub)
+	}
+	if err != nil {
+		return SubscriptionState{}, false, err
+	}
+	if s.queues.starting.TryLock() {
+		briefly, cancel := context.WithTimeout(ctx, 5*time.Second)
+		_ = s.startAll(briefly) // What is left, the upkeep does.
+		cancel()
+		s.queues.starting.Unlock()
+	}
+	state, err := s.Subscription(ctx, sub.Name)
+	if err != nil {
+		err = errcode.OutcomeUnknown.Errorf("the subscription is stored, but cannot be read now: %v", err)
+	}
+	return state, created, err
+}
+
+// Unsubscribe removes a subscription, with its backlog and its dead letters.
+func (s *Store) Unsubscribe(ctx context.Context, name string) error {
+	if err := s.checkAdmin("remove a subscription"); err != nil {
+		return err
+	}
+	return s.actingGate().Unsubscribe(ctx, name)
+}
+
+func (s *Store) maySee(name string) bool {
+	return s.grant == nil || s.grant.Registry || s.grant.Names(name)
+}
+
+// Subscription returns one by its name.
+func (s *Store) Subscription(ctx context.Context, name string) (SubscriptionState, error) {
+	if !s.maySee(name) {
+		return SubscriptionState{}, s.grant.Refuse("see the subscription "+errcode.Quote(name), "its work scope, or the scope registry")
+	}
+	if err := s.registry.Refresh(ctx); err != nil {
+		return SubscriptionState{}, err
+	}
+	sub, err := s.gate.Rules().Subscription(name)
+	if err != nil {
+		return SubscriptionState{}, err
+	}
+	return s.stateOf(ctx, sub)
+}
+
+// Subscriptions returns all, in order of name.
+func (s *Store) Subscriptions(ctx context.Context) ([]SubscriptionState, error) {
+	all, err := []SubscriptionState{}, s.registry.Refresh(ctx)
+	for _, sub := range s.gate.Rules().Subscriptions() {
+		if err == nil && s.maySee(sub.Name) {
+			all = append(all, SubscriptionState{})
+			all[len(all)-1], err = s.stateOf(ctx, sub)
+		}
+	}
+	return all, err
+}
+
+func (t *tenant) stateOf(ctx context.Context, sub schemareg.Subscribed) (SubscriptionState, error) {
+	state := SubscriptionState{Subscription: sub.Subscription, Starting: sub.Starting}
+	partitions := t.newPlan(sub.Pattern).partitions
+	sizes := make([]storage.QueueSize, len(partitions))
+	err := inParallel(ctx, len(sizes), func(ctx context.Context, i int) (err error) {
+		sizes[i], err = t.engine.QueueSize(ctx, partitions[i], sub.Queue())
+		return err
+	})
+	for _, size := range sizes {
+		state.Backlog, state.InFlight, state.DeadLetters = state.Backlog+size.Topics, state.InFlight+size.Leased, state.DeadLetters+size.DeadLetters
+		state.OldestAgeMillis = max(state.OldestAgeMillis, size.Oldest.Milliseconds())
+	}
+	return state, err
+}
+
+// toWork returns a subscription whose messages the caller may take, from memory if it can.
+func (s *Store) toWork(ctx context.Context, name string) (schemareg.Subscribed, error) {
+	sub, err := s.gate.Rules().Subscription(name)
+	if err != nil || sub.Starting {
+		if err := s.registry.Refresh(ctx); err != nil {
+			return sub, err
+		}
+		sub, err = s.gate.Rules().Subscription(name)
+	}
+	if s.grant != nil && (!s.grant.Names(name) || err == nil && !s.grant.MayWork(name, sub.Pattern)) {
+		return sub, s.grant.Refuse("work the subscription "+errcode.Quote(name), "its work scope, and a read scope for all of its pattern")
+	}
+	return sub, err
+}
+
+// tendQueues finishes what a server began, in case that one has gone.
+func (t *tenant) tendQueues(ctx context.Context) error {
+	removed := t.gate.Rules().RemovedQueues()
+	for n := t.queues.cleared.Load(); n < int64(len(removed)); n = t.queues.cleared.Add(1) {
+		if err := t.eachPartition(func(p *partition) error {
+			if err := t.gate.Align(ctx, p.index); err != nil { // or a commit could still add to it
+				return err
+			}
+			return t.engine.RemoveQueue(ctx, p.index, storage.Queue{ID: removed[n]})
+		}); err != nil {
+			return err
+		}
+	}
+	t.queues.starting.Lock()
+	defer t.queues.starting.Unlock()
+	return t.startAll(ctx)
+}
+
+func (t *tenant) startAll(ctx context.Context) error {
+	for _, sub := range t.gate.Rules().Subscriptions() {
+		if sub.Starting {
+			if err := t.start(ctx, sub); err != nil && !errors.Is(err, errStopped) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// start queues the current values. A commit queues any that change meanwhile, once its partition knows of the subscription.
+func (t *tenant) start(ctx context.Context, sub schemareg.Subscribed) error {
+	if err := t.eachPartition(func(p *partition) error { return t.gate.Align(ctx, p.index) }); err != nil {
+		return err
+	}
+	scan := storage.Scan{Limit: storage.MaxCommitOps, Records: true, MaxBytes: maxQueueWeight}
+	if err := t.newQuery(sub.Pattern).all(ctx, scan, func(src source, page storage.ScanResult) error {
+		var topics []storage.Enqueued
+		for _, item := range page.Items {
+			var env avroenv.Envelope
+			if env.UnmarshalBinary(item.Record.Body) == nil {
+				topics = append(topics, storage.Enqueued{Topic: env.Topic, Revision: item.Record.Revision, Lane: laneOf(&env)})
+			}
+		}
+		return cmp.Or(ctx.Err(), t.enqueue(ctx, t.partitions[src.partition], sub, topics))
+	}); err != nil {
+		return err
+	}
+	return t.gate.Started(ctx, sub)
+}
+
+// enqueue returns errStopped if the subscription has gone, or another server has started it.
+func (t *tenant) enqueue(ctx context.Context, p *partition, sub schemareg.Subscribed, topics []storage.Enqueued) error {
+	return t.withRules(ctx, p, func(rules schemareg.Rules) (bool, error) {
+		if now, _ := rules.Subscription(sub.Name); now.ID != sub.ID || sub.Starting && !now.Starting {
+			return false, errStopped
+		}
+		if len(topics) == 0 {
+			return true, nil
+		}
+		return t.engine.Enqueue(ctx, p.index, sub.Queue(), rules.Mark(), topics)
+	})
+}
+
+// requeue queues topics of one partition as they are now. One without a value has the Removal given, or was deleted.
+func (t *tenant) requeue(ctx context.Context, p *partition, sub schemareg.Subscribed, topics []storage.Enqueued) error {
+	sub.Starting = false
+	for chunk := range slices.Chunk(topics, storage.MaxCommitOps) {
+		names := make([]topicpath.Topic, len(chunk))
+		for i := range chunk {
+			names[i] = chunk[i].Topic
+		}
+		records, err := t.engine.Get(ctx, p.index, names)
+		if err != nil {
+			return err
+		}
+		for i, record := range records {
+			var env avroenv.Envelope
+			if chunk[i].Removal = cmp.Or(chunk[i].Removal, storage.Deleted); env.UnmarshalBinary(record.Body) == nil {
+				chunk[i] = storage.Enqueued{Topic: env.Topic, Revision: record.Revision, Lane: laneOf(&env)}
+			}
+		}
+		if err := t.enqueue(ctx, p, sub, chunk); errors.Is(err, errStopped) {
+			return errcode.SubscriptionNotFound.Errorf("the subscription %s has just been removed", sub.Name)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
