@@ -31,8 +31,9 @@ type tab struct {
 }
 
 func newTab(t *testing.T, browser *rod.Browser, url string) tab {
-	page := browser.MustPage().Timeout(90*time.Second).MustSetViewport(1200, 720, 1, false)
-	t.Cleanup(page.CancelTimeout().MustClose)
+	page := browser.MustPage()
+	t.Cleanup(page.MustClose)
+	page = page.Timeout(90*time.Second).MustSetViewport(1200, 720, 1, false)
 	var faults testkit.Buffer
 	go page.EachEvent(func(e *proto.RuntimeExceptionThrown) {
 		_, _ = fmt.Fprintln(&faults, e.ExceptionDetails.Exception.Description)

@@ -52,6 +52,9 @@ func (v Value) Kind() Kind {
 // Text returns the content of a string, or the source of any other value.
 // The caller must not change it.
 func (v Value) Text() []byte {
+	if v.Kind() == Absent {
+		return nil
+	}
 	t := v.token()
 	if t.escaped {
 		return unescape(v.doc.text[t.start:t.end])
