@@ -28,7 +28,7 @@ var groups = []struct {
 	name string
 	run  func(*rig)
 }{
-	{"calls", calls}, {"fsync", fsync}, {"http", overHTTP}, {"watch", watchLatency}, {"snapshot", firstSync}, {"memory", memory},
+	{"calls", calls}, {"fsync", fsync}, {"http", overHTTP}, {"watch", watchLatency}, {"snapshot", firstSync}, {"queue", queue}, {"memory", memory},
 }
 
 func main() {

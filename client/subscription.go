@@ -41,7 +41,7 @@ func (c *Client) Subscriptions(ctx context.Context) ([]statestore.SubscriptionSt
 	return all.Subscriptions, err
 }
 
-func readLetters(a answer) (statestore.LetterPage, error) { return wire.ReadLetters(a.body) }
+func readLetters(a answer) (statestore.DeadLetterPage, error) { return wire.ReadLetters(a.body) }
 
 // Receive leases messages; see [statestore.Store.Receive].
 func (c *Client) Receive(ctx context.Context, subscription string, opts statestore.ReceiveOptions) ([]statestore.Message, error) {
@@ -88,7 +88,7 @@ func (c *Client) Republish(ctx context.Context, subscription, receipt string, to
 }
 
 // DeadLetters returns a page of a subscription's.
-func (c *Client) DeadLetters(ctx context.Context, subscription string, opts statestore.LetterOptions) (statestore.LetterPage, error) {
+func (c *Client) DeadLetters(ctx context.Context, subscription string, opts statestore.DeadLetterOptions) (statestore.DeadLetterPage, error) {
 	return exchange(ctx, c, call{
 		method: http.MethodGet, path: subscriptionPath(subscription) + "/dead-letters", header: accept(wire.Binary),
 		query: url.Values{"limit": limitParam(opts.Limit), "cursor": {opts.Cursor}},
@@ -99,12 +99,12 @@ func letterPath(subscription string, topic topicpath.Topic) string {
 	return subscriptionPath(subscription) + "/dead-letters/" + url.PathEscape(topic.String())
 }
 
-// Replay turns a dead letter into a message again; see [statestore.Store.Replay].
-func (c *Client) Replay(ctx context.Context, subscription string, topic topicpath.Topic) error {
+// ReplayDeadLetter turns a dead letter into a message again; see [statestore.Store.ReplayDeadLetter].
+func (c *Client) ReplayDeadLetter(ctx context.Context, subscription string, topic topicpath.Topic) error {
 	return c.do(ctx, call{method: http.MethodPost, path: letterPath(subscription, topic) + "/replay"})
 }
 
-// Drop forgets a dead letter.
-func (c *Client) Drop(ctx context.Context, subscription string, topic topicpath.Topic) error {
+// DropDeadLetter forgets a dead letter.
+func (c *Client) DropDeadLetter(ctx context.Context, subscription string, topic topicpath.Topic) error {
 	return c.do(ctx, call{method: http.MethodDelete, path: letterPath(subscription, topic)})
 }

@@ -91,7 +91,7 @@ func furnish(t *testing.T, store *statestore.Store, sites int) {
 	teststore.Register(t, acme.Registry(), pump11)
 	q := subscribe(t, acme, schemareg.Subscription{})
 	putPump(t, acme, 2)
-	q.settle(q.want("put Site.2.Pump #1")[0], statestore.DeadLetter, 0, nil)
+	q.settle(q.want("put Site.2.Pump #1")[0], statestore.MoveToDeadLetters, 0, nil)
 	apply(t, acme, deleteOp("Site.2.Pump"))
 	putPump(t, acme, 1)
 	held := q.want("delete Site.2.Pump #1", "put Site.1.Pump #1")

@@ -13,28 +13,28 @@ import (
 	"github.com/statestored/statestored/topicpath"
 )
 
-// A Letter is a dead letter: a message that its subscription has given up on. A topic has at most one, its latest.
-type Letter struct {
+// A DeadLetter is a message that its subscription has given up on. A topic has at most one, its latest.
+type DeadLetter struct {
 	Message
 	// Reason is the worker's, or "max_deliveries".
 	Reason string
 	DiedAt time.Time
 }
 
-// LetterOptions ask for one page of dead letters.
-type LetterOptions struct {
+// DeadLetterOptions ask for one page of dead letters.
+type DeadLetterOptions struct {
 	Limit  int // as in ListOptions
 	Cursor string
 }
 
-// A LetterPage is some dead letters, in order of topic.
-type LetterPage struct {
-	Letters []Letter
+// A DeadLetterPage is some dead letters, in order of topic.
+type DeadLetterPage struct {
+	Letters []DeadLetter
 	Next    string // as in Page
 }
 
 // DeadLetters returns a page of a subscription's.
-func (s *Store) DeadLetters(ctx context.Context, subscription string, opts LetterOptions) (page LetterPage, err error) {
+func (s *Store) DeadLetters(ctx context.Context, subscription string, opts DeadLetterOptions) (page DeadLetterPage, err error) {
 	sub, err := s.toWork(ctx, subscription)
 	limit, limitErr := pageLimit(opts.Limit)
 	after, cursorErr := decodeCursor("dead "+sub.ID, opts.Cursor)
@@ -63,7 +63,7 @@ func (s *Store) DeadLetters(ctx context.Context, subscription string, opts Lette
 			frontier = letters[i-1].Topic.String()
 			break
 		}
-		letter := Letter{DiedAt: time.UnixMilli(d.Until).UTC()}
+		letter := DeadLetter{DiedAt: time.UnixMilli(d.Until).UTC()}
 		if letter.Message, err = s.messageOf(ctx, d); err != nil {
 			return page, err
 		}
@@ -76,17 +76,17 @@ func (s *Store) DeadLetters(ctx context.Context, subscription string, opts Lette
 	return page, nil
 }
 
-// Replay turns a dead letter into a message again. If the topic has changed since,
+// ReplayDeadLetter turns a dead letter into a message again. If the topic has changed since,
 // that message is its present state, as an older value must not undo a newer one.
-func (s *Store) Replay(ctx context.Context, subscription string, topic topicpath.Topic) error {
+func (s *Store) ReplayDeadLetter(ctx context.Context, subscription string, topic topicpath.Topic) error {
 	return s.takeLetter(ctx, subscription, topic, func(sub schemareg.Subscribed, letter storage.Delivery) error {
 		defer s.tellSettled(sub)
 		return s.requeue(ctx, s.partitionOf(topic), sub, []storage.Enqueued{{Topic: topic, Removal: letter.Removal}})
 	})
 }
 
-// Drop forgets a dead letter.
-func (s *Store) Drop(ctx context.Context, subscription string, topic topicpath.Topic) error {
+// DropDeadLetter forgets a dead letter.
+func (s *Store) DropDeadLetter(ctx context.Context, subscription string, topic topicpath.Topic) error {
 	return s.takeLetter(ctx, subscription, topic, func(schemareg.Subscribed, storage.Delivery) error { return nil })
 }
 

@@ -240,7 +240,9 @@ func (im *importer) restore(ctx context.Context, p *partition, txns []storage.Tx
 			case storage.Passed:
 				report.Restored++
 			case storage.RevisionMismatch:
-				report.Skipped++
+				if report.Skipped++; !r[0].Existed {
+					err = cmp.Or(err, im.tellExpired(ctx, p, op.Topic))
+				}
 			default:
 				err = errcode.TypeMismatch.Errorf("%s holds a %s, which the export's %s cannot replace; delete the value first", op.Topic, r[0].Label, op.Label)
 			}
@@ -248,6 +250,16 @@ func (im *importer) restore(ctx context.Context, p *partition, txns []storage.Tx
 		return report, err
 	}
 	return report, nil
+}
+
+// tellExpired queues the end of a value that has expired since the export.
+func (im *importer) tellExpired(ctx context.Context, p *partition, topic topicpath.Topic) (err error) {
+	for _, sub := range im.gate.Rules().Subscriptions() {
+		if err == nil && !sub.Starting && sub.Pattern.Match(topic) {
+			err = im.requeue(ctx, p, sub, []storage.Enqueued{{Topic: topic, Removal: storage.Expired}})
+		}
+	}
+	return err
 }
 
 // realignFor imports the events again, in case a failover is why the registry has changed.

@@ -106,19 +106,26 @@ func (s *Store) lease(ctx context.Context, sub schemareg.Subscribed, partitions 
 	if ctx.Err() != nil {
 		return nil, next, errcode.Unavailable.Errorf("receiving: %w", context.Cause(ctx))
 	}
-	token, first, bytes := rand.Text()[:16], mathrand.IntN(len(partitions)), MaxPageBytes/2
+	token, first, bytes := rand.Text()[:tokenSize], mathrand.IntN(len(partitions)), MaxPageBytes/2
+	// The leases in hand run meanwhile, so a slow partition is not waited for.
+	more, patience, began := ctx, max(time.Duration(sub.Lease)/10, 200*time.Millisecond), time.Time{}
 	for _, p := range slices.Concat(partitions[first:], partitions[:first]) {
-		if sub.Starting || len(messages) == room || bytes <= 0 {
+		if sub.Starting || len(messages) == room || bytes <= 0 || len(messages) > 0 && time.Since(began) > patience/4 {
 			break
 		}
-		deliveries, due, leaseErr := s.engine.Lease(ctx, p, sub.Queue(), token, room-len(messages), bytes)
+		deliveries, due, leaseErr := s.engine.Lease(more, p, sub.Queue(), token, room-len(messages), bytes)
+		if len(deliveries) > 0 && began.IsZero() {
+			limited, cancel := context.WithTimeout(ctx, patience)
+			defer cancel() // only once
+			more, began = limited, time.Now()
+		}
 		if err = cmp.Or(err, leaseErr); leaseErr == nil && due >= 0 {
 			next = min(next, due)
 		}
 		for _, d := range deliveries {
 			m, readErr := s.messageOf(ctx, d)
 			if err, bytes = cmp.Or(err, readErr), bytes-len(d.Record.Body); readErr == nil {
-				m.Receipt, m.LeaseExpiresAt = receiptStart+encodeCursor("receipt "+sub.ID, token+d.Topic.String()), time.UnixMilli(d.Until).UTC()
+				m.Receipt, m.LeaseExpiresAt = newReceipt(sub, token, d.Topic), time.UnixMilli(d.Until).UTC()
 				messages = append(messages, m)
 			}
 		}

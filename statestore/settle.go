@@ -19,32 +19,32 @@ import (
 
 // A Settlement is a worker's word on a message.
 type Settlement struct {
-	Receipt string      `json:"receipt"`
-	Action  Disposition `json:"action"`
+	Receipt string       `json:"receipt"`
+	Action  SettleAction `json:"action"`
 	// After is the delay of Abandon, or how long from now Extend makes the lease
 	// last, which is the subscription's own if 0.
 	After schemareg.Duration `json:"after,omitempty"`
-	// Reason is that of DeadLetter, of up to MaxReason bytes.
+	// Reason is that of MoveToDeadLetters, of up to MaxReason bytes.
 	Reason string `json:"reason,omitempty"`
 }
 
 // MaxReason is the limit on a dead letter's reason, in bytes.
 const MaxReason = 1024
 
-// A Disposition is what a Settlement does.
-type Disposition string
+// A SettleAction is what a Settlement does.
+type SettleAction string
 
-// The dispositions.
+// The actions of a Settlement.
 const (
-	Complete Disposition = "complete"
+	Complete SettleAction = "complete"
 	// Abandon has the message delivered again, unless it has had its last delivery. A
 	// newer change takes its place, and does not wait for the delay.
-	Abandon    Disposition = "abandon"
-	Extend     Disposition = "extend"
-	DeadLetter Disposition = "dead_letter"
+	Abandon           SettleAction = "abandon"
+	Extend            SettleAction = "extend"
+	MoveToDeadLetters SettleAction = "dead_letter"
 )
 
-var verbs = map[Disposition]storage.Verb{Complete: storage.Complete, Abandon: storage.Abandon, Extend: storage.Extend, DeadLetter: storage.Bury}
+var verbs = map[SettleAction]storage.Verb{Complete: storage.Complete, Abandon: storage.Abandon, Extend: storage.Extend, MoveToDeadLetters: storage.Bury}
 
 // Settled is the outcome of a Settlement.
 type Settled struct {
@@ -57,9 +57,17 @@ var errLeaseEnded = errcode.InvalidReceipt.Errorf("the receipt's lease has ended
 // receiptStart keeps a receipt from starting with a dash, which a command would take for a flag.
 const receiptStart = "r"
 
+// tokenSize is the length of the secret that names a lease.
+const tokenSize = 16
+
+func receiptsOf(sub schemareg.Subscribed) string { return "receipt " + sub.ID }
+
+func newReceipt(sub schemareg.Subscribed, token string, topic topicpath.Topic) string {
+	return receiptStart + encodeCursor(receiptsOf(sub), token+topic.String())
+}
+
 func readReceipt(sub schemareg.Subscribed, receipt string) (s storage.Settlement, err error) {
-	const tokenSize = 16
-	text, err := decodeCursor("receipt "+sub.ID, strings.TrimPrefix(receipt, receiptStart))
+	text, err := decodeCursor(receiptsOf(sub), strings.TrimPrefix(receipt, receiptStart))
 	if err == nil {
 		s.Token = text[:min(len(text), tokenSize)]
 		s.Topic, err = topicpath.Parse(text[len(s.Token):])

@@ -38,7 +38,12 @@ func describeMessage(m statestore.Message) string {
 // want takes messages such as "put Site.1.Pump #1", in order of text. It waits only if some are wanted.
 func (q queue) want(wanted ...string) []statestore.Message {
 	q.t.Helper()
-	messages := testkit.Must(q.Receive(q.t.Context(), "jobs", statestore.ReceiveOptions{Max: 100, Wait: time.Duration(min(len(wanted), 1)) * time.Minute}))
+	var messages []statestore.Message
+	for more := true; more; {
+		some := testkit.Must(q.Receive(q.t.Context(), "jobs", statestore.ReceiveOptions{Max: 100, Wait: time.Duration(min(len(wanted), 1)) * time.Minute}))
+		messages = append(messages, some...)
+		more = len(some) > 0 && len(messages) < len(wanted)
+	}
 	slices.SortFunc(messages, func(a, b statestore.Message) int { return strings.Compare(describeMessage(a), describeMessage(b)) })
 	if !slices.EqualFunc(messages, wanted, func(m statestore.Message, want string) bool { return describeMessage(m) == want }) {
 		q.t.Fatalf("got %+v, want %q", messages, wanted)
@@ -46,7 +51,7 @@ func (q queue) want(wanted ...string) []statestore.Message {
 	return messages
 }
 
-func (q queue) settle(m statestore.Message, action statestore.Disposition, after time.Duration, want error) statestore.Settled {
+func (q queue) settle(m statestore.Message, action statestore.SettleAction, after time.Duration, want error) statestore.Settled {
 	q.t.Helper()
 	item := testkit.Must(q.Settle(q.t.Context(), "jobs", []statestore.Settlement{{Receipt: m.Receipt, Action: action, After: schemareg.Duration(after), Reason: "no good ü"}}))[0]
 	testkit.WantError(q.t, item.Err, want)
@@ -67,8 +72,8 @@ func (q queue) wantState(backlog, inFlight, dead int64) {
 	}
 }
 
-func (q queue) letters() (all []statestore.Letter) {
-	for opts, more := (statestore.LetterOptions{Limit: 2}), true; more; more = opts.Cursor != "" {
+func (q queue) letters() (all []statestore.DeadLetter) {
+	for opts, more := (statestore.DeadLetterOptions{Limit: 2}), true; more; more = opts.Cursor != "" {
 		page := testkit.Must(q.DeadLetters(q.t.Context(), "jobs", opts))
 		all, opts.Cursor = append(all, page.Letters...), page.Next
 	}
@@ -141,8 +146,8 @@ func TestRetriesAndDeadLetters(t *testing.T) {
 			t.Errorf("got %+v", l)
 		}
 		q.wantState(0, 0, 1)
-		testkit.Check(t, w.Replay(ctx, "jobs", written.Topic))
-		testkit.WantError(t, w.Drop(ctx, "jobs", written.Topic), statestore.ErrTopicNotFound)
+		testkit.Check(t, w.ReplayDeadLetter(ctx, "jobs", written.Topic))
+		testkit.WantError(t, w.DropDeadLetter(ctx, "jobs", written.Topic), statestore.ErrTopicNotFound)
 
 		// A newer value does not wait for a delay, and outlives the dead letter of an older one.
 		q.settle(q.want("put Site.1.Pump #1")[0], statestore.Abandon, time.Hour, nil)
@@ -151,17 +156,17 @@ func TestRetriesAndDeadLetters(t *testing.T) {
 		written = putPump(t, w, 1)
 		held := q.want("put Site.1.Pump #1")[0]
 		apply(t, w, deleteOp("Site.1.Pump"))
-		q.settle(held, statestore.DeadLetter, 0, nil)
+		q.settle(held, statestore.MoveToDeadLetters, 0, nil)
 		q.complete(q.want("delete Site.1.Pump #1")...)
 		for site := 2; site <= 6; site++ {
 			putPump(t, w, site)
-			q.settle(q.want(fmt.Sprintf("put Site.%d.Pump #1", site))[0], statestore.DeadLetter, 0, nil)
+			q.settle(q.want(fmt.Sprintf("put Site.%d.Pump #1", site))[0], statestore.MoveToDeadLetters, 0, nil)
 		}
 		if all := q.letters(); len(all) != 6 || all[0].Entry.Revision != written.Revision || all[0].Reason != "no good ü" || describeMessage(all[5].Message) != "put Site.6.Pump #1" {
 			t.Errorf("got %+v", all)
 		}
-		testkit.Check(t, w.Drop(ctx, "jobs", topicpath.MustParse("Site.2.Pump")))
-		testkit.Check(t, w.Replay(ctx, "jobs", written.Topic))
+		testkit.Check(t, w.DropDeadLetter(ctx, "jobs", topicpath.MustParse("Site.2.Pump")))
+		testkit.Check(t, w.ReplayDeadLetter(ctx, "jobs", written.Topic))
 		q.want("delete Site.1.Pump #1")
 		q.wantState(1, 1, 4)
 	})
@@ -184,7 +189,7 @@ func TestASessionGoesInOrder(t *testing.T) {
 		again := q.want("put Site.1.Hall.c.Pump #2")
 		apply(t, w, inSession("Site.1.Hall.b.Pump", "s"))
 		q.want()
-		q.settle(again[0], statestore.DeadLetter, 0, nil)
+		q.settle(again[0], statestore.MoveToDeadLetters, 0, nil)
 		q.complete(q.want("put Site.1.Hall.a.Pump #1")...)
 		q.want("put Site.1.Hall.b.Pump #1")
 	})
@@ -322,4 +327,22 @@ func TestVerifyAndRemovalSeeToQueues(t *testing.T) {
 	}
 	testkit.Check(t, store.Unsubscribe(t.Context(), "jobs"))
 	testkit.Eventually(t, "its keys are gone", func() bool { return len(redis.Admin.Keys(t.Context(), "*:queue:*").Val()) == 0 })
+}
+
+func TestAValueThatExpiresInABackupIsDeliveredAsExpired(t *testing.T) {
+	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
+		source := teststore.Bolt(t).Open(statestore.Options{})
+		testkit.Must(source.Registry().Register(t.Context(), teststore.Pump10))
+		q, op := subscribe(t, source, schemareg.Subscription{}), inSession("Site.1.Pump", "")
+		op.Envelope.TTL = 2 * time.Second
+		testkit.Must(source.Apply(t.Context(), op))
+		q.complete(q.want("put Site.1.Pump #1")...)
+		var backup bytes.Buffer
+		testkit.Must(source.Export(t.Context(), &backup, statestore.ExportOptions{}))
+		q.want("expire Site.1.Pump #1")
+
+		target := e.Open(statestore.Options{})
+		testkit.Must(target.Import(t.Context(), &backup, statestore.ImportOptions{}))
+		queue{target, t}.want("expire Site.1.Pump #1")
+	})
 }

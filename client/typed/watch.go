@@ -62,6 +62,12 @@ func (w *watch[T]) handle(ctx context.Context, e Event[T], err error) bool {
 	return true
 }
 
+// passing says that the backend cannot answer just now.
+func passing(err error) bool {
+	code := errcode.Of(err)
+	return code == errcode.Unavailable || code == errcode.Overloaded
+}
+
 // decode waits out a backend that cannot give the schema just now, since that
 // is no fault of the value.
 func (w *watch[T]) decode(ctx context.Context, e *Event[T]) bool {
@@ -71,7 +77,7 @@ func (w *watch[T]) decode(ctx context.Context, e *Event[T]) bool {
 		case err != nil && ctx.Err() != nil:
 			w.yield(Event[T]{}, context.Cause(ctx))
 			return false
-		case errcode.Of(err) != errcode.Unavailable:
+		case !passing(err):
 			e.Value, e.Err = decoded.Value, err
 			return true
 		case w.synced && !w.behind:

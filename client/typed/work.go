@@ -42,7 +42,7 @@ type WorkOptions struct {
 // cannot be worked. It returns why, once the handlers have.
 //
 // A message is completed if handle returns nil. After an error or a panic it is tried
-// again, unless that matches ErrPoison. One that cannot be decoded is a dead letter.
+// again, unless that matches ErrPoison. One of another type or major is a dead letter.
 // Its lease is extended while handle runs; should that fail, handle's context ends in time.
 func (r *Reader[T]) Work(ctx context.Context, subscription string, opts WorkOptions, handle func(context.Context, Message[T]) error) error {
 	opts.Concurrency, opts.RetryDelay = max(opts.Concurrency, 1), cmp.Or(opts.RetryDelay, time.Second)
@@ -69,10 +69,10 @@ func (r *Reader[T]) Work(ctx context.Context, subscription string, opts WorkOpti
 				w.work(ctx, m)
 			})
 		}
-		switch code := errcode.Of(err); {
+		switch {
 		case err == nil || ctx.Err() != nil:
 			delay.Reset()
-		case code != errcode.Unavailable && code != errcode.Overloaded && code != errcode.Internal:
+		case !passing(err) && errcode.Of(err) != errcode.Internal:
 			return err
 		default:
 			w.report(err)
@@ -107,7 +107,7 @@ func (w *worker[T]) work(ctx context.Context, m statestore.Message) {
 	verdict := statestore.Settlement{Receipt: m.Receipt, Action: statestore.Complete}
 	switch {
 	case errors.Is(err, ErrPoison):
-		verdict.Action, verdict.Reason = statestore.DeadLetter, strings.ToValidUTF8(err.Error()[:min(len(err.Error()), statestore.MaxReason)], "")
+		verdict.Action, verdict.Reason = statestore.MoveToDeadLetters, strings.ToValidUTF8(err.Error()[:min(len(err.Error()), statestore.MaxReason)], "")
 	case err != nil && ctx.Err() != nil: // Another worker can have it at once.
 		verdict.Action = statestore.Abandon
 	case err != nil:
@@ -128,7 +128,8 @@ func (w *worker[T]) run(ctx context.Context, m statestore.Message) (err error) {
 	if m.Kind == statestore.EventPut {
 		err = w.decode(ctx, &decoded)
 	}
-	if err != nil && errcode.Of(err).Status < errcode.Overloaded.Status {
+	// Any other failure is this worker's, and another may succeed.
+	if _, otherMajor := errors.AsType[*UnhandledMajorError](err); otherMajor || errors.Is(err, errcode.TypeMismatch) || errors.Is(err, errcode.InvalidPayload) {
 		return errcode.Tag(ErrPoison, err)
 	} else if err != nil {
 		return err
@@ -139,7 +140,7 @@ func (w *worker[T]) run(ctx context.Context, m statestore.Message) (err error) {
 // hold extends a lease after each third of it. The context ends shortly before the lease would.
 func (w *worker[T]) hold(ctx context.Context, m *statestore.Message) (_ context.Context, release func()) {
 	lease := m.LeaseExpiresAt.Sub(m.DeliveredAt) // by one clock
-	trusted := lease * 9 / 10
+	trusted := lease * 8 / 10                    // It began before the message arrived.
 	ctx, cancel := context.WithCancelCause(ctx)
 	expiry := time.AfterFunc(trusted, func() { cancel(errcode.InvalidReceipt.Errorf("the lease could not be extended")) })
 	renewal := time.AfterFunc(lease/3, func() {

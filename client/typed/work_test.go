@@ -57,7 +57,7 @@ func TestWork(t *testing.T) {
 	}()
 	testkit.Eventually(t, "all is done", func() bool { return testkit.Must(c.Subscription(ctx, "jobs")).Backlog == 0 })
 	var reasons []string
-	for _, l := range testkit.Must(c.DeadLetters(ctx, "jobs", statestore.LetterOptions{})).Letters {
+	for _, l := range testkit.Must(c.DeadLetters(ctx, "jobs", statestore.DeadLetterOptions{})).Letters {
 		reasons = append(reasons, l.Reason[:8])
 	}
 	if got := strings.Join(reasons, ","); done.Load() != 28 || got != "as asked,max_deli,the valu" {
@@ -65,4 +65,25 @@ func TestWork(t *testing.T) {
 	}
 	testkit.Check(t, c.Unsubscribe(ctx, "jobs"))
 	testkit.WantError(t, <-ended, statestore.ErrSubscriptionNotFound)
+}
+
+func TestAWorkersOwnFaultMakesNoDeadLetter(t *testing.T) {
+	type job struct {
+		RPM string `avro:"rpm"`
+	}
+	c := statestoretest.New(t, teststore.Pump10).Client
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	testkit.Must(c.Apply(ctx, teststore.JSON("Site.1.Pump", `{"rpm":1}`)))
+	_, _, err := c.Subscribe(ctx, schemareg.Subscription{Name: "jobs", Pattern: topicpath.MustParsePattern(">")})
+	testkit.Check(t, err)
+	wrong := testkit.Must(typed.Bind[job](c, strings.Replace(teststore.Pump10, `"int"`, `"string"`, 1)))
+	err = wrong.Work(ctx, "jobs", typed.WorkOptions{OnError: func(error) { stop() }}, func(context.Context, typed.Message[job]) error {
+		t.Error("an int was read as a string")
+		return errors.New("misread")
+	})
+	testkit.WantError(t, err, context.Canceled)
+	if s := testkit.Must(c.Subscription(t.Context(), "jobs")); s.Backlog != 1 || s.DeadLetters != 0 {
+		t.Errorf("got %+v", s)
+	}
 }

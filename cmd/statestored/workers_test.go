@@ -35,7 +35,7 @@ func runWorker(url string) {
 		}
 		time.Sleep(10 * time.Millisecond)
 		for _, m := range messages {
-			action := map[bool]statestore.Disposition{false: statestore.Complete, true: statestore.Abandon}[m.Entry.Envelope.Topic.String() == poisonTopic]
+			action := map[bool]statestore.SettleAction{false: statestore.Complete, true: statestore.Abandon}[m.Entry.Envelope.Topic.String() == poisonTopic]
 			fmt.Println(action, m.Receipt, time.Now().UnixMilli())
 			_, _ = c.Settle(ctx, "jobs", []statestore.Settlement{{Receipt: m.Receipt, Action: action}})
 		}
@@ -116,7 +116,7 @@ func TestRobustnessOfWorkers(t *testing.T) {
 				}
 			}
 		}
-		letters := testkit.Must(store.DeadLetters(ctx, "jobs", statestore.LetterOptions{})).Letters
+		letters := testkit.Must(store.DeadLetters(ctx, "jobs", statestore.DeadLetterOptions{})).Letters
 		orphaned := slices.ContainsFunc(leases, func(l *lease) bool { return l.to-l.from == 1000 })
 		if len(final) > 0 || len(letters) != 1 || letters[0].Entry.Envelope.Topic.String() != poisonTopic || !orphaned {
 			t.Errorf("never completed: %v; dead letters: %+v; a lease ran out: %v", final, letters, orphaned)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,10 +21,10 @@ func subscriptionCommand() *cobra.Command {
 		subscriptionSettle("complete", "Say that a message is done", statestore.Complete),
 		subscriptionSettle("abandon", "Have a message delivered again", statestore.Abandon),
 		subscriptionSettle("extend", "Keep a message for longer", statestore.Extend),
-		subscriptionSettle("dead-letter", "Give up on a message", statestore.DeadLetter),
+		subscriptionSettle("dead-letter", "Give up on a message", statestore.MoveToDeadLetters),
 		subscriptionRepublish(), subscriptionDead(),
-		subscriptionTake("replay", "Turn a dead letter into a message again", (*call).Replay),
-		subscriptionTake("drop", "Forget a dead letter", (*call).Drop))
+		subscriptionTake("replay", "Turn a dead letter into a message again", (*call).ReplayDeadLetter),
+		subscriptionTake("drop", "Forget a dead letter", (*call).DropDeadLetter))
 	cmd.Aliases = []string{"sub"}
 	return cmd
 }
@@ -59,6 +60,11 @@ func subscriptionCreate() *cobra.Command {
 			return err
 		}
 		sub.Name = c.args[0]
+		if old, err := c.Subscription(c.ctx, sub.Name); err == nil { // What is not given stays.
+			sub.Lease, sub.MaxDeliveries, sub.Start = cmp.Or(sub.Lease, old.Lease), cmp.Or(sub.MaxDeliveries, old.MaxDeliveries), cmp.Or(sub.Start, old.Start)
+		} else if !errors.Is(err, statestore.ErrSubscriptionNotFound) {
+			return err
+		}
 		state, _, err := c.Subscribe(c.ctx, sub)
 		return c.printSubscriptions(err, state)
 	})
@@ -82,7 +88,7 @@ func subscriptionRemove() *cobra.Command {
 }
 
 // printLetters takes the name of the last column, which has a receipt or a reason.
-func (c *call) printLetters(letters []statestore.Letter, last string) error {
+func (c *call) printLetters(letters []statestore.DeadLetter, last string) error {
 	messages, err := wire.MessagesOf(letters, c.entryJSON)
 	if err == nil {
 		listing(c.output, messages, "TOPIC, DELIVERIES, VALUE, "+last, func(m wire.Message) []any {
@@ -129,7 +135,7 @@ func (c *call) settle(settlements []statestore.Settlement, tell func(statestore.
 	return err
 }
 
-func subscriptionSettle(name, short string, action statestore.Disposition) *cobra.Command {
+func subscriptionSettle(name, short string, action statestore.SettleAction) *cobra.Command {
 	s := statestore.Settlement{Action: action}
 	cmd := &cobra.Command{Use: name + " NAME RECEIPT", Short: short, Args: cobra.ExactArgs(2)}
 	switch action {
@@ -137,7 +143,7 @@ func subscriptionSettle(name, short string, action statestore.Disposition) *cobr
 		cmd.Flags().Var((*duration)(&s.After), "after", "the delay")
 	case statestore.Extend:
 		cmd.Flags().Var((*duration)(&s.After), "after", "how long from now the lease ends (default the subscription's)")
-	case statestore.DeadLetter:
+	case statestore.MoveToDeadLetters:
 		cmd.Flags().StringVar(&s.Reason, "reason", "", "why")
 	}
 	return remote(cmd, completeSubscription, func(c *call) error {
@@ -166,7 +172,7 @@ func subscriptionRepublish() *cobra.Command {
 func subscriptionDead() *cobra.Command {
 	cmd := &cobra.Command{Use: "dead-letters NAME", Short: "List dead letters", Args: cobra.ExactArgs(1)}
 	return remote(cmd, completeSubscription, func(c *call) error {
-		for opts := (statestore.LetterOptions{Limit: statestore.MaxPageEntries}); ; {
+		for opts := (statestore.DeadLetterOptions{Limit: statestore.MaxPageEntries}); ; {
 			page, err := c.DeadLetters(c.ctx, c.args[0], opts)
 			if err = cmp.Or(err, c.printLetters(page.Letters, "REASON")); err != nil || page.Next == "" {
 				return err

@@ -153,7 +153,7 @@ func TestConsole(t *testing.T) {
 		p.shows("major activated")
 
 		m := testkit.Must(store.Receive(t.Context(), "search-index", statestore.ReceiveOptions{}))[0]
-		testkit.Must(store.Settle(t.Context(), "search-index", []statestore.Settlement{{Receipt: m.Receipt, Action: statestore.DeadLetter, Reason: "index is full"}}))
+		testkit.Must(store.Settle(t.Context(), "search-index", []statestore.Settlement{{Receipt: m.Receipt, Action: statestore.MoveToDeadLetters, Reason: "index is full"}}))
 		p.open("subscriptions/search-index")
 		p.shows("index is full")
 		p.press("Replay")

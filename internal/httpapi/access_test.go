@@ -140,7 +140,7 @@ func furnish(t *testing.T, store *statestore.Store, word string) (receipt string
 		testkit.Must(store.Apply(ctx, op))
 	}
 	held := testkit.Must(store.Receive(ctx, "jobs", statestore.ReceiveOptions{Max: 2}))
-	testkit.Must(store.Settle(ctx, "jobs", []statestore.Settlement{{Receipt: held[0].Receipt, Action: statestore.DeadLetter}}))
+	testkit.Must(store.Settle(ctx, "jobs", []statestore.Settlement{{Receipt: held[0].Receipt, Action: statestore.MoveToDeadLetters}}))
 	return held[1].Receipt
 }
 
@@ -307,4 +307,16 @@ func TestWithoutAuthenticationForeignPagesAreRefused(t *testing.T) {
 	for _, host := range []string{"localhost:7470", "[::1]:7470", "10.1.2.3", "state.internal:80"} {
 		s.do(200, "GET "+pump, "", "Host: "+host)
 	}
+}
+
+// A worker outlasts its token by asking again with a new one, which an error would keep it from.
+func TestAReceiveEndsEmptyWithItsToken(t *testing.T) {
+	t.Parallel()
+	tokens, store := teststore.NewTokens(t), teststore.Bolt(t).Open(statestore.Options{})
+	s := server{t, teststore.ServeTo(t, store, tokens.Access), store}
+	_, _, err := store.Subscribe(t.Context(), schemareg.Subscription{Name: "jobs", Pattern: topicpath.MustParsePattern(">")})
+	testkit.Check(t, err)
+	bearer := "Authorization: Bearer " + tokens.Add(auth.Token{Identity: "worker", Scopes: []string{"read:>", "work:*"}, ExpiresAt: time.Now().Add(3 * time.Second)})
+	s.do(200, "POST /v1/subscriptions/jobs/receive?wait=1m", "", bearer)
+	s.do(401, "POST /v1/subscriptions/jobs/receive", "", bearer)
 }

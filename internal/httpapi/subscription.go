@@ -3,8 +3,10 @@ package httpapi
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 
+	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/jsontext"
 	"github.com/statestored/statestored/internal/scratch"
 	"github.com/statestored/statestored/internal/wire"
@@ -53,13 +55,14 @@ func (a *api) receive(r *request) error {
 	}
 	defer release()
 	messages, err := r.store.Receive(s.ctx, r.param("name"), statestore.ReceiveOptions{Max: most, Wait: wait})
-	if err != nil {
-		return cmp.Or(context.Cause(s.ctx), err)
+	// A token that ends during the wait only ends the wait: the next request may bring a new one.
+	if cause := context.Cause(s.ctx); err != nil && !errors.Is(cause, errcode.Unauthenticated) {
+		return cmp.Or(cause, err)
 	}
-	return r.sendLetters(format, "messages", statestore.LetterPage{Letters: wire.AsLetters(messages)})
+	return r.sendLetters(format, "messages", statestore.DeadLetterPage{Letters: wire.AsLetters(messages)})
 }
 
-func (r *request) sendLetters(format wire.Format, key string, page statestore.LetterPage) error {
+func (r *request) sendLetters(format wire.Format, key string, page statestore.DeadLetterPage) error {
 	if format == wire.Binary {
 		buffer := scratch.Get()
 		defer scratch.Put(buffer)
@@ -107,7 +110,7 @@ func (a *api) deadLetters(r *request) error {
 	if err := cmp.Or(formatErr, limitErr); err != nil {
 		return err
 	}
-	page, err := r.store.DeadLetters(r.Context(), r.param("name"), statestore.LetterOptions{Limit: limit, Cursor: r.query.Get("cursor")})
+	page, err := r.store.DeadLetters(r.Context(), r.param("name"), statestore.DeadLetterOptions{Limit: limit, Cursor: r.query.Get("cursor")})
 	if err != nil {
 		return err
 	}
@@ -119,9 +122,9 @@ func (a *api) takeLetter(r *request) error {
 	if err != nil {
 		return err
 	}
-	take := r.store.Replay
+	take := r.store.ReplayDeadLetter
 	if r.Method == http.MethodDelete {
-		take = r.store.Drop
+		take = r.store.DropDeadLetter
 	}
 	return r.answerNothing(take(r.Context(), r.param("name"), topic))
 }

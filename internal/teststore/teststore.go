@@ -51,9 +51,9 @@ type API interface {
 	Receive(ctx context.Context, subscription string, opts statestore.ReceiveOptions) ([]statestore.Message, error)
 	Settle(ctx context.Context, subscription string, settlements []statestore.Settlement) ([]statestore.BatchItem[statestore.Settled], error)
 	Republish(ctx context.Context, subscription, receipt string, to topicpath.Topic, producer avroenv.Producer) (statestore.Result, error)
-	DeadLetters(ctx context.Context, subscription string, opts statestore.LetterOptions) (statestore.LetterPage, error)
-	Replay(ctx context.Context, subscription string, topic topicpath.Topic) error
-	Drop(ctx context.Context, subscription string, topic topicpath.Topic) error
+	DeadLetters(ctx context.Context, subscription string, opts statestore.DeadLetterOptions) (statestore.DeadLetterPage, error)
+	ReplayDeadLetter(ctx context.Context, subscription string, topic topicpath.Topic) error
+	DropDeadLetter(ctx context.Context, subscription string, topic topicpath.Topic) error
 }
 
 // Registry is what a store's registry and a client's must do alike.

@@ -13,8 +13,8 @@ import (
 var messagesMessage = newMessage("Messages_v1")
 
 // AppendLetters appends a Messages_v1. A message is a letter without a reason.
-func AppendLetters(dst []byte, page statestore.LetterPage) ([]byte, error) {
-	dst, err := appendArray(messagesMessage.start(dst), page.Letters, func(dst []byte, l *statestore.Letter) (_ []byte, err error) {
+func AppendLetters(dst []byte, page statestore.DeadLetterPage) ([]byte, error) {
+	dst, err := appendArray(messagesMessage.start(dst), page.Letters, func(dst []byte, l *statestore.DeadLetter) (_ []byte, err error) {
 		if l.Kind == statestore.EventPut {
 			dst, err = appendEntry(codec.AppendLong(dst, 0), &l.Entry)
 		} else {
@@ -27,12 +27,12 @@ func AppendLetters(dst []byte, page statestore.LetterPage) ([]byte, error) {
 }
 
 // ReadLetters reads a Messages_v1.
-func ReadLetters(data []byte) (page statestore.LetterPage, err error) {
+func ReadLetters(data []byte) (page statestore.DeadLetterPage, err error) {
 	c, err := messagesMessage.open(data)
 	if err != nil {
 		return page, err
 	}
-	page.Letters, err = readArray(&c, func(c *codec.Cursor) (l statestore.Letter, err error) {
+	page.Letters, err = readArray(&c, func(c *codec.Cursor) (l statestore.DeadLetter, err error) {
 		if l.Kind = statestore.EventPut; c.Long() == 0 {
 			l.Entry, err = readEntry(c)
 		} else {
@@ -66,7 +66,7 @@ type Message struct {
 }
 
 // MessagesOf takes what writes an entry in JSON.
-func MessagesOf(letters []statestore.Letter, entryJSON func(*statestore.Entry) ([]byte, error)) (all []Message, err error) {
+func MessagesOf(letters []statestore.DeadLetter, entryJSON func(*statestore.Entry) ([]byte, error)) (all []Message, err error) {
 	all = make([]Message, len(letters))
 	for i := 0; i < len(all) && err == nil; i++ {
 		l := &letters[i]
@@ -81,8 +81,8 @@ func MessagesOf(letters []statestore.Letter, entryJSON func(*statestore.Entry) (
 }
 
 // AsLetters is for the forms that messages and letters share.
-func AsLetters(messages []statestore.Message) []statestore.Letter {
-	letters := make([]statestore.Letter, len(messages))
+func AsLetters(messages []statestore.Message) []statestore.DeadLetter {
+	letters := make([]statestore.DeadLetter, len(messages))
 	for i := range messages {
 		letters[i].Message = messages[i]
 	}

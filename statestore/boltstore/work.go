@@ -51,8 +51,8 @@ func (e *engine) Lease(_ context.Context, i int, spec storage.Queue, token strin
 		if first, _ := q.own.bucket(due).Cursor().First(); first != nil {
 			next = time.Duration(max(intOf(first)-q.now, 0)) * time.Millisecond
 		}
-		keys := q.own.due(due, limit)
-		for n := 0; n < len(keys) && maxBytes > 0; n++ {
+		keys := q.own.due(due, storage.MaxCommitOps) // Some may have to wait for their lane.
+		for n := 0; n < len(keys) && len(leases) < limit && maxBytes > 0; n++ {
 			item := q.item(keys[n][intSize:])
 			if d, ok := q.lease(item, spec, token); ok {
 				leases, maxBytes = append(leases, d), maxBytes-len(d.Record.Body)

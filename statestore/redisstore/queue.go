@@ -50,7 +50,7 @@ func parseDeliveries(replies []any) (all []storage.Delivery, err error) {
 }
 
 func (e *engine) Lease(ctx context.Context, partition int, q storage.Queue, token string, limit, maxBytes int) ([]storage.Delivery, time.Duration, error) {
-	reply, err := e.write(ctx, workScript, e.workKeys(partition, q), "lease", q.Lease.Milliseconds(), q.MaxDeliveries, token, limit, maxBytes)
+	reply, err := e.write(ctx, workScript, e.workKeys(partition, q), "lease", q.Lease.Milliseconds(), q.MaxDeliveries, token, limit, maxBytes, storage.MaxCommitOps)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -26,22 +26,24 @@ function work.enqueue()
   return {1}
 end
 
--- The lease in ms, most deliveries, token, most changes, most bytes.
+local EXHAUSTED = 'max_deliveries'
+
+-- The lease in ms, most deliveries, token, most changes, most bytes, most topics to look at.
 -- Result: the ms until the next is due or -1, then each topic and its delivery.
 function work.lease()
   local deadline, most, room, bytes = format('%d', now + ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[5]), tonumber(ARGV[6])
-  local topics = call('ZRANGEBYSCORE', DUE, '-inf', q.now, 'LIMIT', 0, room)
+  local topics = call('ZRANGEBYSCORE', DUE, '-inf', q.now, 'LIMIT', 0, ARGV[7])
   if not topics[1] then
     local first = call('ZRANGE', DUE, 0, 0, 'WITHSCORES')[2]
     return {first and first - now or -1}
   end
-  q.load(topics)
+  q.load({unpack(topics, 1, math.min(room, #topics))})
   result[1] = 0
   for _, topic in ipairs(topics) do
+    if room == 0 or bytes <= 0 then break end
     local item = q.item(topic)
-    if bytes <= 0 then break end
     if item.tried ~= '-' and tonumber(item.count) >= most then
-      q.bury(item, 'max_deliveries', VALUES)
+      q.bury(item, EXHAUSTED, VALUES)
     elseif item.tried ~= '-' and item.next ~= '-' then
       q.finish(item)
     end
@@ -52,7 +54,7 @@ function work.lease()
       item.due, item.token, item.changed = format('%d', now + 100), '-', true
     elseif change ~= '-' and (item.tried ~= '-' or q.start(item)) then
       item.count, item.last, item.token, item.due, item.changed = format('%d', item.count + 1), q.now, ARGV[4], deadline, true
-      bytes = bytes - #text
+      room, bytes = room - 1, bytes - #text
       reply(item, text)
     end
   end
@@ -77,7 +79,7 @@ function work.settle()
     else
       result[n] = 1
       if verb == 'b' or verb == 'a' and tonumber(item.count) >= tonumber(ARGV[2]) then
-        q.bury(item, verb == 'b' and ARGV[at + 4] or 'max_deliveries', VALUES)
+        q.bury(item, verb == 'b' and ARGV[at + 4] or EXHAUSTED, VALUES)
       elseif verb == 'c' or item.next ~= '-' then
         q.finish(item)
       else
