@@ -29,7 +29,7 @@ def call(method, path, body=None):
         with urllib.request.urlopen(request, timeout=30) as response:
             return response.read()
     except urllib.error.HTTPError as error:
-        raise RuntimeError(error.read().decode()) from None
+        raise RuntimeError(error.read().decode().strip()) from None
 
 
 def path_of(topic):
