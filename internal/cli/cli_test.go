@@ -53,7 +53,7 @@ func TestBadCommandLines(t *testing.T) {
 		{"token new --identity a --scope all", "STATESTORED_TOKEN_FILE=tokens", 1, "unknown scope"},
 		{"sync", "", 2, "1 arg"},
 		{"sync nowhere", "", 1, "no folder"},
-		{"serve --schemas bad", "", 1, "rpm (forward, against 1.0)"},
+		{"serve --schemas bad", "", 3, "rpm (forward, against 1.0)"},
 	} {
 		var stdout, stderr strings.Builder
 		name, value, _ := strings.Cut(c.env, "=")

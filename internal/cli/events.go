@@ -37,7 +37,7 @@ func eventsCommand() *cobra.Command {
 // unlessInterrupted is for a command that goes on until it is stopped.
 func (c *call) unlessInterrupted(err error) error {
 	if c.ctx.Err() != nil {
-		return nil
+		err = nil
 	}
 	return err
 }

@@ -16,7 +16,7 @@ func verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify",
 		Short: "Check that a store's parts agree and that every value decodes",
-		Long: "Check that a store's values, indexes, expiry sets and usage counters agree, and that every\n" +
+		Long: "Check that a store's values, indexes, expiry sets, usage counters and queues agree, and that every\n" +
 			"value decodes. It reads the storage itself, and exits with 1 if it finds a fault.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -99,6 +99,9 @@ func (a *api) configure(r *request) error {
 }
 
 func (a *api) diff(r *request) error {
+	if r.query.Get("from") == "" {
+		return errcode.InvalidRequest.Errorf("from is missing; give the version to compare with, as in ?from=1.0")
+	}
 	from, err := r.registry().Version(r.Context(), r.param("type"), r.query.Get("from"))
 	if err != nil {
 		return fmt.Errorf("from: %w", err)

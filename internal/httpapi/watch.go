@@ -85,7 +85,8 @@ func (s *watchStream) send(e *statestore.Event) bool {
 	if s.run == nil {
 		s.run = scratch.Get()
 	}
-	data, err := s.run.Bytes(), error(nil)
+	var err error
+	data := s.run.Bytes()
 	if s.format == wire.Binary {
 		data, err = wire.AppendEvent(data, e, s.describe)
 	} else {
