@@ -77,7 +77,8 @@ func overHTTP(r *rig) {
 
 	for _, s := range []site{own, webdis} {
 		for topic := 0; topic < topicCount && !regexp.MustCompile(*without).MatchString(s.name); topic += 97 {
-			resp := must(http.Get(s.url + fmt.Sprintf(s.getPath, topic/sensorsPerSite, topic%sensorsPerSite)))
+			resp, err := http.Get(s.url + fmt.Sprintf(s.getPath, topic/sensorsPerSite, topic%sensorsPerSite))
+			check(err)
 			got := must(io.ReadAll(resp.Body))
 			if check(resp.Body.Close()); !bytes.Equal(bytes.TrimSpace(got), body) {
 				panic(fmt.Sprintf("%s holds %s", s.name, got))
