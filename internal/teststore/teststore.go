@@ -172,9 +172,13 @@ func ConnectWith(t *testing.T, url string, opts client.Options) *client.Client {
 
 var engines = map[string]func(*testing.T) *Engine{"bolt": Bolt, "miniredis": Miniredis, "redis": Redis}
 
-// EachEngine runs a test on bbolt, miniredis and redis-server.
+// EachEngine runs a test on bbolt, miniredis and redis-server. With -short it leaves out
+// miniredis, whose Lua is slow under the race detector.
 func EachEngine(t *testing.T, test func(*testing.T, *Engine)) {
 	for name, engine := range engines {
+		if testing.Short() && name == "miniredis" {
+			continue
+		}
 		t.Run(name, func(t *testing.T) { test(t, engine(t)) })
 	}
 }
