@@ -3,24 +3,60 @@ package avroenv_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"slices"
 	"testing"
 
 	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/internal/avro/codec"
 	"github.com/statestored/statestored/internal/testing/testkit"
+	"github.com/statestored/statestored/schemas"
 )
 
-// Whatever the binary form accepts survives every form.
+// The binary form is malformed just when the schema says so, and whatever it accepts survives every form.
 func FuzzUnmarshalBinary(f *testing.F) {
 	withRef := bare()
 	withRef.DataRef = testkit.DataRef()
 	f.Add(testkit.Must(withRef.MarshalBinary()))
 	f.Add(testkit.Must(testkit.WithAllFields(bare()).MarshalBinary()))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var e avroenv.Envelope
-		if e.UnmarshalBinary(data) == nil {
-			checkRoundTrips(t, e)
-		}
+		checkUnmarshalBinary(t, data)
 	})
+}
+
+var envelopeSchema = codec.MustParse(schemas.Text("Envelope_v1"))
+
+func checkUnmarshalBinary(t *testing.T, data []byte) {
+	t.Helper()
+	fp, body, err := avroenv.ParseSingleObject(data)
+	wellFormed := err == nil && fp == avroenv.SchemaFingerprint() && envelopeSchema.Validate(body) == nil
+	var e avroenv.Envelope
+	err = e.UnmarshalBinary(data)
+	if errors.Is(err, avroenv.ErrMalformed) == wellFormed {
+		t.Fatalf("%x is well formed: %t, but the error is %v", data, wellFormed, err)
+	}
+	if err == nil {
+		checkRoundTrips(t, e)
+	}
+}
+
+func TestUnmarshalBinaryAgreesWithTheSchemaOnDamagedBytes(t *testing.T) {
+	withoutAttributes := testkit.WithAllFields(bare())
+	withoutAttributes.Attributes = nil
+	withoutAttributes.DataRef = testkit.DataRef()
+	damages := []string{
+		"", "\x00", "\x01", "\x02", "\x04", "\x06", "\x7e", "\xff", "\x00\x00",
+		"\x80\x00", "\x82\x00", "\x80\x80\x80\x80\x80\x00", "\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01",
+		"\x01\x08\x02k\x02v\x00", "\x01\x06\x02k\x02v\x00", "\x04\x02k\x02\xff\x02k\x02v\x00", // as attributes
+	}
+	for _, e := range []avroenv.Envelope{bare(), withoutAttributes, testkit.WithAllFields(bare())} {
+		whole := testkit.Must(e.MarshalBinary())
+		for i := range whole {
+			for _, damage := range damages {
+				checkUnmarshalBinary(t, slices.Concat(whole[:i], []byte(damage), whole[i+1:]))
+			}
+		}
+	}
 }
 
 // Whatever the JSON form accepts survives every form.

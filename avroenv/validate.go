@@ -30,7 +30,10 @@ const (
 // states. It does not check the content of Payload, which needs the schema.
 //
 // An error matches [ErrInvalid], and also the error for the field that is wrong, such as [ErrInvalidTTL].
-func (e Envelope) Validate() error {
+func (e Envelope) Validate() error { return e.validate() }
+
+// validate saves the callers in this package a copy of the envelope.
+func (e *Envelope) validate() error {
 	switch {
 	case !e.Topic.IsValid():
 		return invalid(ErrMissingTopic, "topic is missing")
@@ -77,7 +80,7 @@ func validateID(fieldErr error, fieldName, id string, limit int) error {
 	if id == "" {
 		return nil
 	}
-	if len(id) > limit || hasOuterSpace(id) || strings.ContainsFunc(id, isNotPrintableASCII) {
+	if len(id) > limit || hasOuterSpace(id) || !isPrintableASCII(id) {
 		return invalid(fieldErr, "%s %s must be printable ASCII, at most %d characters, with no space at either end",
 			fieldName, errcode.Quote(id), limit)
 	}
@@ -85,9 +88,16 @@ func validateID(fieldErr error, fieldName, id string, limit int) error {
 }
 
 // hasOuterSpace reports whether id starts or ends with a space, which HTTP would trim from a header.
-func hasOuterSpace(id string) bool { return strings.Trim(id, " ") != id }
+func hasOuterSpace(id string) bool { return strings.HasPrefix(id, " ") || strings.HasSuffix(id, " ") }
 
-func isNotPrintableASCII(r rune) bool { return r < ' ' || r > '~' }
+func isPrintableASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
 
 // Validate checks the producer's id and kind. An error matches [ErrInvalid] and [ErrInvalidProducer].
 // The zero Producer is valid, but a kind without an id is not.
@@ -109,10 +119,10 @@ func (p Producer) Validate() error {
 }
 
 func isValidProducerID(id string) bool {
-	return len(id) <= maxProducerID &&
-		!hasOuterSpace(id) &&
-		utf8.ValidString(id) &&
-		!strings.ContainsFunc(id, unicode.IsControl)
+	if len(id) > maxProducerID || hasOuterSpace(id) {
+		return false
+	}
+	return isPrintableASCII(id) || utf8.ValidString(id) && !strings.ContainsFunc(id, unicode.IsControl)
 }
 
 func (c Causation) validate() error {
