@@ -36,26 +36,35 @@ var allowedAt = func() (table [256]position) {
 // Nearly all topics are, and every read and write parses its topic several times.
 // If the result is false, s may still be valid, and the full parser decides.
 func isPlainTopic(s string) bool {
-	segment := 0      // the index of the current segment
-	segmentStart := 0 // its offset in s
-	at := atNameStart
-	for i := range len(s) {
-		switch {
-		case allowedAt[s[i]]&at != 0:
-			if at == atNameStart {
-				at = inName
-			}
-		case s[i] == '.' && i > segmentStart:
-			segment++
-			segmentStart = i + 1
-			at = atNameStart
-			if isIDSegment(segment) {
-				at = inID
-			}
-		default:
+	if len(s) > MaxLen {
+		return false
+	}
+	i := 0
+	for isFirstName := true; ; isFirstName = false {
+		if i == len(s) || allowedAt[s[i]]&atNameStart == 0 {
 			return false
 		}
+		i = skipAllowed(s, i+1, inName)
+		if i == len(s) { // The name was the attribute, which needs an entity before it.
+			return !isFirstName
+		}
+		if s[i] != '.' {
+			return false
+		}
+		idStart := i + 1
+		i = skipAllowed(s, idStart, inID)
+		if i == idStart || i == len(s) || s[i] != '.' {
+			return false
+		}
+		i++
 	}
-	endsWithAttribute := at == inName && segment > 0
-	return endsWithAttribute && len(s) <= MaxLen
+}
+
+// skipAllowed returns the offset of the first byte of s from start on that is not allowed at a position, or len(s).
+func skipAllowed(s string, start int, at position) int {
+	i := start
+	for i < len(s) && allowedAt[s[i]]&at != 0 {
+		i++
+	}
+	return i
 }
