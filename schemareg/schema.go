@@ -111,11 +111,7 @@ const maxFromJSON = 16 << 20
 // FromJSON encodes a JSON value as a payload of s. A missing field takes its default.
 // Anything that would have to be dropped, rounded or guessed is an error.
 func (s *Schema) FromJSON(text []byte, form JSONForm) ([]byte, error) {
-	value, err := codec.ReadJSON(text)
-	if err != nil {
-		return nil, err
-	}
-	return s.codec.FromJSON(value, form.codecForm(), maxFromJSON)
+	return s.codec.FromJSON(text, form.codecForm(), maxFromJSON)
 }
 
 // Resolve rewrites a payload of writer as a payload of s. The two schemas must be minors of

@@ -17,10 +17,6 @@ type encoder struct {
 	budget budget
 	out    []byte
 
-	// fieldValues is a stack with a slot for each field of each record that is being encoded. JSON may give fields in
-	// any order, so they are sorted into their slots first. Sharing one stack avoids an allocation per record.
-	fieldValues []jsontext.Value
-
 	// numeralMistake is used only for defaults. It explains the first decimal in the current default that is written
 	// as a numeral, and is "" if there is none. See default_numeral.go.
 	numeralMistake string
@@ -68,14 +64,10 @@ func (e *encoder) checkSize() *pathError {
 }
 
 func (e *encoder) record(n *Node, object jsontext.Value, depth int) *pathError {
-	// Push an empty slot for each field, and pop them all on return.
-	base := len(e.fieldValues)
-	e.fieldValues = slices.Grow(e.fieldValues, len(n.Fields))
-	e.fieldValues = e.fieldValues[:base+len(n.Fields)]
-	defer func() { e.fieldValues = e.fieldValues[:base] }()
-	slots := e.fieldValues[base:] // If a nested record moves the stack, this slice still has the right values.
-	clear(slots)
-
+	// JSON may give the fields in any order, so they are sorted into a slot for each field first.
+	const fewFields = 24 // Up to here, the slots need no allocation.
+	slots := slices.Grow(make([]jsontext.Value, 0, fewFields), len(n.Fields))
+	slots = slots[:len(n.Fields)]
 	if err := e.sortIntoSlots(n, object, slots); err != nil {
 		return err
 	}

@@ -41,11 +41,7 @@ var bothForms = []codec.Form{codec.PlainJSON, codec.AvroJSON}
 func unhex(s string) []byte { return testkit.Must(hex.DecodeString(s)) }
 
 func fromJSON(s *codec.Schema, text string, form codec.Form) ([]byte, error) {
-	v, err := codec.ReadJSON([]byte(text))
-	if err != nil {
-		return nil, err
-	}
-	return s.FromJSON(v, form, 1<<20)
+	return s.FromJSON([]byte(text), form, 1<<20)
 }
 
 // toJSON converts a value that must be valid.

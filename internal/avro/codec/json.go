@@ -31,22 +31,18 @@ func (s *Schema) AppendJSON(dst, data []byte, form Form) ([]byte, error) {
 	return w.out, nil
 }
 
-// ReadJSON parses the text of a value, for [Schema.FromJSON]. If the text is not JSON, the error matches
-// errcode.InvalidPayload and names the line and column. The result may share memory with text.
-func ReadJSON(text []byte) (jsontext.Value, error) {
-	v, err := jsontext.Parse(text)
-	if err != nil {
-		return v, errcode.InvalidPayload.Errorf("invalid payload: not JSON: %w", err)
-	}
-	return v, nil
-}
-
-// FromJSON encodes v as a valid binary value of s. A field that v lacks takes its default. FromJSON refuses whatever it
+// FromJSON encodes a JSON text as a valid binary value of s. A missing field takes its default. FromJSON refuses what it
 // would have to drop or guess, and rounds nothing but floats and doubles.
 //
 // If the result would take more than limit bytes, the error matches errcode.TooLarge. Any other error matches
-// errcode.InvalidPayload and names the field.
-func (s *Schema) FromJSON(v jsontext.Value, form Form, limit int) ([]byte, error) {
+// errcode.InvalidPayload and names the field, or the line and column if the text is not JSON.
+func (s *Schema) FromJSON(text []byte, form Form, limit int) ([]byte, error) {
+	v, err := jsontext.Parse(text)
+	if err != nil {
+		return nil, errcode.InvalidPayload.Errorf("invalid payload: not JSON: %w", err)
+	}
+	defer v.Release()
+
 	likelySize := min(len(v.Source()), limit) // Binary is seldom longer than its JSON.
 	e := encoder{form: form, limit: limit, budget: maxBudget, out: make([]byte, 0, likelySize)}
 	if err := e.value(s.Root, v, 0); err != nil {

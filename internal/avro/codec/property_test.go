@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/avro"
 
 	"github.com/statestored/statestored/internal/avro/codec"
+	"github.com/statestored/statestored/internal/avro/jsontext"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/testing/testkit"
 )
@@ -63,7 +64,7 @@ func checkMeasure(t *testing.T, s *codec.Schema, data []byte) {
 // It leaves out unions, whose tags JSONAt drops.
 func checkFieldsByPath(t *testing.T, s *codec.Schema, data []byte) {
 	t.Helper()
-	whole := testkit.Must(codec.ReadJSON([]byte(toJSON(s, data, codec.PlainJSON))))
+	whole := testkit.Must(jsontext.Parse([]byte(toJSON(s, data, codec.PlainJSON))))
 	for _, f := range s.Root.Fields {
 		if f.Type.Kind == codec.Union {
 			continue

@@ -3,6 +3,7 @@ package jsontext
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -13,6 +14,7 @@ const (
 	shortEscapeSize = len(`\n`)
 	hexEscapeSize   = len(`\u0000`)
 	asciiDelete     = 0x7F
+	wordSize        = 8 // how many bytes specialBytes tests at once
 )
 
 // decodeEscape returns the character of the escape that s starts with, and the escape's size in bytes. The size is 0
@@ -79,7 +81,6 @@ var mustEscape = func() (table [256]bool) {
 // PlainASCII reports whether s is ASCII that needs no escape in a JSON string. Most text is, and can then be copied
 // between quotes with no further check.
 func PlainASCII(s []byte) bool {
-	const wordSize = 8
 	if len(s) < wordSize {
 		for _, c := range s {
 			if mustEscape[c] || c >= utf8.RuneSelf {
@@ -96,10 +97,21 @@ func PlainASCII(s []byte) bool {
 	return found == 0
 }
 
+// plainPrefixSize returns how many bytes at the start of s are plain ASCII. It may leave out the last seven bytes of s.
+func plainPrefixSize(s []byte) int {
+	size := 0
+	for ; size+wordSize <= len(s); size += wordSize {
+		if found := specialBytes(s[size:]); found != 0 {
+			return size + bits.TrailingZeros64(found)/8
+		}
+	}
+	return size
+}
+
 // specialBytes tests the first eight bytes of s at once. The result is zero only if they are all plain ASCII.
 //
 // Each term sets the top bit of a byte that is special. For example, subtracting a space from 0x0A wraps around to
-// 0xEA. A carry or borrow can mark a neighbouring byte too, but only when the word has a special byte anyway.
+// 0xEA. A carry or borrow can mark later bytes too, but the first byte that is marked is always special.
 func specialBytes(s []byte) uint64 {
 	const (
 		eachByte = 0x0101010101010101

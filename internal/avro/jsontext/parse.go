@@ -10,6 +10,8 @@ package jsontext
 import (
 	"bytes"
 	"fmt"
+	"slices"
+	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -19,6 +21,9 @@ import (
 const (
 	maxDepth  = 1000    // more than any schema or value within its own limits needs
 	maxTokens = 4 << 20 // bounds the tokens of one document at 64 MiB
+
+	// usualTokens is the most tokens that a document reserves in advance, or keeps when it is released.
+	usualTokens = 1024
 )
 
 // A document is a parsed text: a flat list of tokens in source order, so that parsing does not allocate for each
@@ -31,6 +36,18 @@ const (
 type document struct {
 	text   []byte
 	tokens []token
+}
+
+// documents holds the documents that have been released.
+var documents = sync.Pool{New: func() any { return new(document) }}
+
+// Release lets a later [Parse] reuse the memory of v's document. Afterwards no Value of that document may be used.
+// Calling it is optional, and is worthwhile only on a hot path.
+func (v Value) Release() {
+	if cap(v.doc.tokens) <= usualTokens {
+		*v.doc = document{tokens: v.doc.tokens[:0]}
+		documents.Put(v.doc)
+	}
 }
 
 // A token is one value, or one key of an object.
@@ -66,8 +83,10 @@ func (p *parser) parse(text []byte) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	expectedTokens := min(len(text)/8+4, 1024)
-	p.document = &document{text: text, tokens: make([]token, 0, expectedTokens)}
+	expectedTokens := min(len(text)/8+4, usualTokens)
+	p.document = documents.Get().(*document)
+	p.text = text
+	p.tokens = slices.Grow(p.tokens, expectedTokens)
 	if err := p.value(0); err != nil {
 		return Value{}, err
 	}
@@ -143,9 +162,14 @@ func commentSize(text []byte) int {
 
 // addToken adds a token without children, which reaches from start to the parser's position.
 func (p *parser) addToken(kind Kind, start int) *token {
-	index := len(p.tokens)
-	p.tokens = append(p.tokens, token{kind: kind, start: uint32(start), end: uint32(p.pos), next: uint32(index + 1)})
-	return &p.tokens[index]
+	// The fields are set in place, which is much faster than copying a whole token.
+	p.tokens = append(p.tokens, token{})
+	added := &p.tokens[len(p.tokens)-1]
+	added.kind = kind
+	added.start = uint32(start)
+	added.end = uint32(p.pos)
+	added.next = uint32(len(p.tokens))
+	return added
 }
 
 // value reads any value. Its depth is the number of arrays and objects around it.
@@ -281,12 +305,15 @@ func repeatedKey(key Value) error {
 	return fmt.Errorf("%s: the key %s is repeated", key.Place(), errcode.Quote(key.Text()))
 }
 
+// skipPlainASCII skips the characters of a string that need no check.
+func (p *parser) skipPlainASCII() { p.pos += plainPrefixSize(p.text[p.pos:]) }
+
 // string reads a string, from its opening quote. It checks the escapes, and leaves decoding them to [Value.Text].
 func (p *parser) string() error {
 	p.pos++ // the opening quote
 	start := p.pos
 	escaped := false
-	for p.pos < len(p.text) {
+	for p.skipPlainASCII(); p.pos < len(p.text); p.skipPlainASCII() {
 		c := p.text[p.pos]
 		switch {
 		case c == '"':
