@@ -1,21 +1,29 @@
 package httpapi
 
 import (
+	"bytes"
 	"net/http"
 
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/scratch"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/statestore"
 )
 
+// All answers share these header values, so nothing may change them.
+var (
+	noCache      = []string{"no-cache"}
+	varyByAccept = []string{"Accept"}
+)
+
 // getValue serves GET /v1/state/{topic}.
 func getValue(r *request) error {
 	header := r.w.Header()
-	header["Cache-Control"] = []string{"no-cache"}
-	header["Vary"] = []string{"Accept"}
+	header["Cache-Control"] = noCache
+	header["Vary"] = varyByAccept
 	topic, err := r.topic()
 	if err != nil {
 		return err
@@ -44,7 +52,9 @@ func getValue(r *request) error {
 		r.sendStatus(http.StatusNotModified)
 		return nil
 	}
-	body, err := r.encodeEntry(&entry, format)
+	buffer := scratch.Get()
+	defer scratch.Put(buffer)
+	body, err := r.encodeEntry(buffer, &entry, format)
 	if err != nil {
 		return err
 	}
@@ -65,8 +75,8 @@ func revisionFixesBody(resolved *statestore.Entry, writtenIn fingerprint.Fingerp
 	return err == nil && readIn == named
 }
 
-// encodeEntry returns an entry in one of oneValueFormats.
-func (r *request) encodeEntry(entry *statestore.Entry, format wire.Format) ([]byte, error) {
+// encodeEntry returns an entry in one of oneValueFormats. The result may be part of buffer.
+func (r *request) encodeEntry(buffer *bytes.Buffer, entry *statestore.Entry, format wire.Format) ([]byte, error) {
 	env := &entry.Envelope
 	switch {
 	case format == wire.Envelope:
@@ -81,22 +91,23 @@ func (r *request) encodeEntry(entry *statestore.Entry, format wire.Format) ([]by
 	case format == wire.SingleObject:
 		return avroenv.AppendSingleObject(nil, env.Fingerprint, env.Payload), nil
 	case format == wire.AvroJSON:
-		return withNewline(r.valueJSON(env, schemareg.AvroJSON))
+		return withNewline(r.valueJSON(buffer, env, schemareg.AvroJSON))
 	default:
-		return withNewline(r.valueJSON(env, schemareg.PlainJSON))
+		return withNewline(r.valueJSON(buffer, env, schemareg.PlainJSON))
 	}
 }
 
 func withNewline(text []byte, err error) ([]byte, error) { return append(text, '\n'), err }
 
-// valueJSON returns an envelope's payload as JSON.
-func (r *request) valueJSON(env *avroenv.Envelope, form schemareg.JSONForm) ([]byte, error) {
+// valueJSON returns an envelope's payload as JSON. The result is part of buffer, if it fits.
+func (r *request) valueJSON(buffer *bytes.Buffer, env *avroenv.Envelope, form schemareg.JSONForm) ([]byte, error) {
 	writer, err := r.caller.Schema(r.Context(), env.Fingerprint)
 	if err != nil {
 		return nil, err
 	}
 	likelySize := 2*len(env.Payload) + 128
-	return writer.AppendJSON(make([]byte, 0, likelySize), env.Payload, form)
+	buffer.Grow(likelySize)
+	return writer.AppendJSON(buffer.AvailableBuffer(), env.Payload, form)
 }
 
 // entryJSON returns an entry in the entry format, with its value.
