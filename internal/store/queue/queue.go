@@ -76,7 +76,8 @@ func (m *Manager) deleteQueue(ctx context.Context, id string) error {
 	})
 }
 
-// Size adds up a subscription's queue over its partitions.
+// Size adds up a subscription's queue over its partitions. It leaves out Waiting, which
+// serves only to verify one partition.
 func (m *Manager) Size(ctx context.Context, sub rules.Subscription) (storage.QueueSize, error) {
 	partitions := m.topicsOf(sub).Partitions()
 	sizes := make([]storage.QueueSize, len(partitions))
@@ -89,7 +90,6 @@ func (m *Manager) Size(ctx context.Context, sub rules.Subscription) (storage.Que
 		total.Topics += size.Topics
 		total.Leased += size.Leased
 		total.DeadLetters += size.DeadLetters
-		total.Waiting += size.Waiting
 		total.Oldest = max(total.Oldest, size.Oldest)
 	}
 	return total, err
