@@ -20,13 +20,6 @@ func BenchmarkCommit(b *testing.B) {
 	server := testkit.StartRedis(b, "--appendonly", "yes", "--auto-aof-rewrite-percentage", "0")
 	root := testkit.Must(connect(b.Context(), server.URL(), quiet))
 	defer func() { testkit.Check(b, root.Close()) }()
-	redisCPU := func() (seconds float64) {
-		info := parseInfo(server.Do(b, "info", "cpu").(string))
-		for _, field := range []string{"used_cpu_sys_main_thread", "used_cpu_user_main_thread"} {
-			seconds += testkit.Must(strconv.ParseFloat(info[field], 64))
-		}
-		return seconds
-	}
 
 	for _, kind := range []string{"bare", "full"} {
 		e := testkit.Must(root.Tenant(b.Context(), kind))
@@ -62,12 +55,21 @@ func BenchmarkCommit(b *testing.B) {
 		}
 		for _, puts := range []int{1, 32} {
 			b.Run(fmt.Sprint(kind, "/", puts), func(b *testing.B) {
-				before := redisCPU()
+				before := redisCPU(b, server)
 				for b.Loop() {
 					commit(puts)
 				}
-				b.ReportMetric((redisCPU()-before)*1e6/float64(b.N*puts), "redis-µs/put")
+				b.ReportMetric((redisCPU(b, server)-before)*1e6/float64(b.N*puts), "redis-µs/put")
 			})
 		}
 	}
+}
+
+// redisCPU returns the CPU time that a Redis has used so far.
+func redisCPU(b *testing.B, server *testkit.Redis) (seconds float64) {
+	info := parseInfo(server.Do(b, "info", "cpu").(string))
+	for _, field := range []string{"used_cpu_sys_main_thread", "used_cpu_user_main_thread"} {
+		seconds += testkit.Must(strconv.ParseFloat(info[field], 64))
+	}
+	return seconds
 }

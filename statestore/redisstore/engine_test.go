@@ -60,6 +60,10 @@ var plantedFaults = map[string]scriptEdit{
 	"a dedup key is missed":        {"(nextDedupSlot(index) - age)", "(nextDedupSlot(index) - 1)"},
 	"a scan shows expired values":  {"anyExpired and hasExpired(topic)", "false"},
 	"a lease lasts too long":       {"tonumber(item.due) > now", "tonumber(item.due) >= now"},
+	"a plain lease lasts too long": {"tonumber(leaseEnd) <= now", "tonumber(leaseEnd) < now"},
+	"a completion counts twice":    {" or isCompleted[topics[i]]", ""},
+	"a plain lease is too large":   {" or bytes >= maxBytes", ""},
+	"a plain lease has expired":    {"if isExpiredPut(change, now) then break end", ""},
 	"a session is not woken":       {"if first.due == NONE then", "if false then"},
 	"a replaced record is lost":    {"item.record = replaced or ''", "item.record = ''"},
 }

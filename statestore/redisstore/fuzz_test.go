@@ -43,7 +43,7 @@ var replyParsers = []struct {
 	{`["17", 1, 1, 1, 0, ["f", "1"]]`, func(r []any) error { return errorOf(parseSizes(r)) }},
 	{`[1]`, func(r []any) error { return errorOf(parseApplied(r)) }},
 	{`[1, 0, 0, 25, 1]`, func(r []any) error { return errorOf(parseQueueSize(r)) }},
-	{`[0, ["A.1.X", "1 10 10 40  d17"], 2]`, func(r []any) error {
+	{`[0, "A.1.X", "1 10 10 40  ", "d17", 2]`, func(r []any) error {
 		_, _, err := parseLease(r)
 		return err
 	}},

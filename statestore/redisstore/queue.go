@@ -53,23 +53,31 @@ func parseLease(reply []any) (deliveries []storage.Delivery, nextDue time.Durati
 	return deliveries, nextDue, err
 }
 
-// parseDeliveries reads a list in which each element is {topic, delivery}, or only a delivery count.
+// deliveryPlaces is how many elements of a list a delivery takes. See work.lua.
+const deliveryPlaces = 3
+
+// parseDeliveries reads a list of deliveries. A delivery count may stand in place of any of them.
 func parseDeliveries(reply []any) ([]storage.Delivery, error) {
-	deliveries := make([]storage.Delivery, len(reply))
-	for i, element := range reply {
-		if count, isCount := element.(int64); isCount {
-			deliveries[i].Count = int(count)
+	deliveries := make([]storage.Delivery, 0, min(len(reply), storage.MaxCommitOps))
+	for len(reply) > 0 {
+		if count, isCount := reply[0].(int64); isCount {
+			deliveries = append(deliveries, storage.Delivery{Count: int(count)})
+			reply = reply[1:]
 			continue
 		}
-		pair := asList(element)
-		if len(pair) != 2 {
-			return nil, unexpectedReply("work.lua", element)
+		if len(reply) < deliveryPlaces {
+			return nil, unexpectedReply("work.lua", reply)
 		}
-		var err error
-		deliveries[i], err = storage.ParseDelivery(asString(pair[0]), asBytes(pair[1]))
+		topic, text, change := asString(reply[0]), asBytes(reply[1]), asBytes(reply[2])
+		delivery, err := storage.ParseDelivery(topic, text)
+		if err == nil && change != nil {
+			delivery.Change, err = storage.ParseChange(topic, change)
+		}
 		if err != nil {
 			return nil, err
 		}
+		deliveries = append(deliveries, delivery)
+		reply = reply[deliveryPlaces:]
 	}
 	return deliveries, nil
 }

@@ -222,10 +222,9 @@ local function openQueue(firstKey, VALUES, now)
         if item.since == NONE then
           addToBatch(deleteItems, item.topic)
         else
-          addToBatch(setItems, item.topic, table.concat({
-            item.due, item.since, item.next, item.nextSince,
-            item.inFlight, item.count, item.firstAt, item.lastAt, item.token, item.record,
-          }, ' '))
+          addToBatch(setItems, item.topic, item.due .. ' ' .. item.since .. ' ' .. item.next .. ' ' .. item.nextSince
+            .. ' ' .. item.inFlight .. ' ' .. item.count .. ' ' .. item.firstAt .. ' ' .. item.lastAt
+            .. ' ' .. item.token .. ' ' .. item.record)
         end
         local oldLeaseEnd = item.oldToken == NONE and NONE or item.oldDue
         local leaseEnd = item.token == NONE and NONE or item.due

@@ -1,8 +1,9 @@
--- Implements the methods of storage.Queues on one queue, with the steps in queue.lua.
+-- Implements the methods of storage.Queues on one queue, with the steps in queue.lua and plain.lua.
 --
 -- Takes    the keys that are named below
 --          the name of one of the methods below, then that method's arguments
--- Returns  what that method returns. A delivery is {topic, text for storage.ParseDelivery}.
+-- Returns  what that method returns. A delivery takes three places in a list: its topic, the text for
+--          storage.ParseDelivery up to the change, and the change. Joining them would copy each value.
 
 local STATE, VALUES, ITEMS, DUE, SINCE, LEASED, SESSIONS, DEAD_LETTERS, DEAD_TOPICS = unpack(KEYS)
 local FIRST_QUEUE_KEY = 3
@@ -17,9 +18,12 @@ if not head then return redis.error_reply(GONE) end
 local now = readClock()
 local queue = openQueue(FIRST_QUEUE_KEY, VALUES, now)
 
--- Returns the delivery of a leased item, with the given change. A lease has an empty reason.
-local function delivery(item, change)
-  return {item.topic, table.concat({item.count, item.firstAt, item.lastAt, item.due, '', change}, ' ')}
+-- Appends the delivery of a leased item to a list, with the given change. A lease has an empty reason.
+local function addDelivery(list, item, change)
+  local length = #list
+  list[length + 1] = item.topic
+  list[length + 2] = item.count .. ' ' .. item.firstAt .. ' ' .. item.lastAt .. ' ' .. item.due .. '  '
+  list[length + 3] = change
 end
 
 -- Returns the revision of a topic's stored value as text, or "0" if there is no value.
@@ -70,8 +74,7 @@ local function prepareDelivery(item, maxDeliveries)
   if not isRetry and item.next == NONE then return nil end
 
   local change = queue.readChange(item, isRetry and item.inFlight or item.next)
-  local expiresAt = match(change, '^%d+ ([1-9]%d*) ') -- nil for a removal, or a value without a TTL
-  if expiresAt and tonumber(expiresAt) <= now then
+  if isExpiredPut(change, now) then
     postpone(item, EXPIRED_VALUE_DELAY)
     return nil
   end
@@ -98,13 +101,18 @@ function methods.lease()
     local firstDue = call('ZRANGE', DUE, 0, 0, 'WITHSCORES')[2]
     return {firstDue and firstDue - now or -1}
   end
-  queue.preload({unpack(candidates, 1, math.min(deliveriesLeft, #candidates))})
 
   local leaseEnd = format('%d', now + leaseMillis)
   local result = {0}
-  for _, topic in ipairs(candidates) do
+  local likely = {unpack(candidates, 1, math.min(deliveriesLeft, #candidates))}
+  local plainCount, plainBytes = leasePlain(result, likely, bytesLeft, token, now, leaseEnd)
+  deliveriesLeft = deliveriesLeft - plainCount
+  bytesLeft = bytesLeft - plainBytes
+
+  if plainCount < #likely then queue.preload({unpack(likely, plainCount + 1)}) end
+  for i = plainCount + 1, #candidates do
     if deliveriesLeft == 0 or bytesLeft <= 0 then break end
-    local item = queue.load(topic)
+    local item = queue.load(candidates[i])
     local change = prepareDelivery(item, maxDeliveries)
     if change then
       item.count = format('%d', item.count + 1)
@@ -112,7 +120,7 @@ function methods.lease()
       item.token = token
       item.due = leaseEnd
       item.changed = true
-      result[#result + 1] = delivery(item, change)
+      addDelivery(result, item, change)
       deliveriesLeft = deliveriesLeft - 1
       bytesLeft = bytesLeft - #change
     end
@@ -120,13 +128,13 @@ function methods.lease()
   return result
 end
 
--- Applies a settlement whose lease is held, and returns its answer.
-local function settle(item, action, afterMillis, reason, maxDeliveries)
-  if action == PEEK then return delivery(item, queue.readChange(item, item.inFlight)) end
+-- Applies a settlement whose lease is held, and appends its answer to result.
+local function settle(result, item, action, afterMillis, reason, maxDeliveries)
+  if action == PEEK then return addDelivery(result, item, queue.readChange(item, item.inFlight)) end
   if action == EXTEND then
     item.due = format('%d', now + afterMillis)
     item.changed = true
-    return delivery(item, '')
+    return addDelivery(result, item, '')
   end
   local count = tonumber(item.count)
   if action == COMPLETE then
@@ -142,7 +150,7 @@ local function settle(item, action, afterMillis, reason, maxDeliveries)
       postpone(item, afterMillis)
     end
   end
-  return count
+  result[#result + 1] = count
 end
 
 -- Takes    the most deliveries of a change, then five arguments for each settlement, as named below
@@ -151,32 +159,43 @@ end
 function methods.settle()
   local maxDeliveries = tonumber(ARGV[2])
   local topics = {}
-  for at = 3, #ARGV, 5 do
-    topics[#topics + 1] = ARGV[at]
+  local completionTokens = {} -- '' for any other action, which no lease has as its token
+  for i = 1, (#ARGV - 2) / 5 do
+    local at = 5 * i - 2
+    topics[i] = ARGV[at]
+    completionTokens[i] = ARGV[at + 2] == COMPLETE and ARGV[at + 1] or ''
   end
-  queue.preload(topics)
+  local result = completePlain(topics, completionTokens, now)
+  local plainCount = #result
+  if plainCount == #topics then return result end
 
-  local result = {}
-  for at = 3, #ARGV, 5 do
+  queue.preload({unpack(topics, plainCount + 1)})
+  for at = 3 + 5 * plainCount, #ARGV, 5 do
     local topic, token, action, afterMillis, reason = unpack(ARGV, at, at + 4)
     local item = queue.load(topic)
     local holdsLease = item.token == token and tonumber(item.due) > now
-    result[#result + 1] = holdsLease and settle(item, action, afterMillis, reason, maxDeliveries) or 0
+    if holdsLease then
+      settle(result, item, action, afterMillis, reason, maxDeliveries)
+    else
+      result[#result + 1] = 0
+    end
   end
   return result
 end
 
 -- Takes    the arguments that are named below
--- Returns  {delivery, delivery, ...}
+-- Returns  {delivery, delivery, ...}, each with its change in the text, and "" in the third place
 function methods.deadLetters()
   local fromTopic = ARGV[2]
   local limit = ARGV[3]
   local bytesLeft = tonumber(ARGV[4])
   local result = {}
-  for i, topic in ipairs(call('ZRANGEBYLEX', DEAD_TOPICS, '[' .. fromTopic, '+', 'LIMIT', 0, limit)) do
+  for _, topic in ipairs(call('ZRANGEBYLEX', DEAD_TOPICS, '[' .. fromTopic, '+', 'LIMIT', 0, limit)) do
     if bytesLeft <= 0 then break end
     local letter = call('HGET', DEAD_LETTERS, topic) or ''
-    result[i] = {topic, letter}
+    result[#result + 1] = topic
+    result[#result + 1] = letter
+    result[#result + 1] = ''
     bytesLeft = bytesLeft - #letter
   end
   return result

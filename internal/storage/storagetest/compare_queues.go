@@ -2,6 +2,7 @@ package storagetest
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/statestored/statestored/internal/storage"
@@ -61,6 +62,22 @@ func (c *comparison) lease() {
 	}
 	const remembered = 6
 	c.leases = c.leases[max(0, len(c.leases)-remembered):]
+	if len(leased.Deliveries) > 0 && c.oneIn(3) {
+		c.completeTwice(q, token, leased.Deliveries)
+	}
+}
+
+// completeTwice does what a usual worker does, which random settlements seldom do: it completes
+// all that it has leased. It may be late, and it names each topic a second time.
+func (c *comparison) completeTwice(q storage.Queue, token string, deliveries []storage.Delivery) {
+	if c.oneIn(2) {
+		c.advanceClock()
+	}
+	var settlements []storage.Settlement
+	for _, delivery := range slices.Concat(deliveries, deliveries) {
+		settlements = append(settlements, storage.Settlement{Topic: delivery.Topic, Token: token, Action: storage.Complete})
+	}
+	c.sendSettlements(q, settlements)
 }
 
 func (c *comparison) settle() {
@@ -79,6 +96,10 @@ func (c *comparison) settle() {
 			Reason: pick(c, "broken", "no+good"),
 		}
 	}
+	c.sendSettlements(q, settlements)
+}
+
+func (c *comparison) sendSettlements(q storage.Queue, settlements []storage.Settlement) {
 	description := fmt.Sprintf("Settle %v %+v", q, settlements)
 	answers := ask(c, description, func(e storage.Engine) ([]storage.Delivery, error) {
 		return e.Settle(c.ctx, c.partition, q, settlements)
