@@ -18,7 +18,6 @@ type leaseKeeper struct {
 	length  time.Duration
 	settle  func(statestore.Settlement) error
 	cancel  context.CancelCauseFunc // of the handler's context
-	expiry  *time.Timer             // calls cancel
 }
 
 func (k *leaseKeeper) extendInterval() time.Duration { return k.length / 3 }
@@ -40,20 +39,21 @@ func keepLease(
 		settle:  settle,
 	}
 	leaseCtx, k.cancel = context.WithCancelCause(ctx)
-	k.expiry = time.AfterFunc(k.safeLength(), func() {
-		k.cancel(errcode.InvalidReceipt.Errorf("the lease could not be extended"))
-	})
-	// Most handlers end before the first extension, and so need no goroutine.
-	firstExtension := time.AfterFunc(k.extendInterval(), func() { k.extendUntilDone(leaseCtx) })
+	safeUntil := time.Now().Add(k.safeLength())
+	// Most handlers end before the first extension, and so need no goroutine and no second timer.
+	firstExtension := time.AfterFunc(k.extendInterval(), func() { k.extendUntilDone(leaseCtx, safeUntil) })
 	return leaseCtx, func() {
 		firstExtension.Stop()
-		k.expiry.Stop()
 		k.cancel(nil)
 	}
 }
 
-func (k *leaseKeeper) extendUntilDone(ctx context.Context) {
-	defer k.expiry.Stop()
+// extendUntilDone cancels the handler at safeUntil, unless an extension has succeeded by then.
+func (k *leaseKeeper) extendUntilDone(ctx context.Context, safeUntil time.Time) {
+	expiry := time.AfterFunc(time.Until(safeUntil), func() {
+		k.cancel(errcode.InvalidReceipt.Errorf("the lease could not be extended"))
+	})
+	defer expiry.Stop()
 	extension := statestore.Settlement{
 		Receipt: k.receipt,
 		Action:  statestore.Extend,
@@ -65,7 +65,7 @@ func (k *leaseKeeper) extendUntilDone(ctx context.Context) {
 		err := k.settle(extension)
 		switch {
 		case err == nil:
-			k.expiry.Reset(time.Until(askedAt.Add(k.safeLength())))
+			expiry.Reset(time.Until(askedAt.Add(k.safeLength())))
 		case errors.Is(err, statestore.ErrInvalidReceipt):
 			k.cancel(err)
 		default:
