@@ -289,7 +289,7 @@ func TestVerifyAndRemovalSeeToQueues(t *testing.T) {
 	store := teststore.At(t, redis.URL()).Open(statestore.Options{})
 	fill(t, store, []string{"Site.1.A"})
 	subscribe(t, store, schemareg.Subscription{})
-	redis.Do(t, "del", redis.Admin.Keys(t.Context(), "*:queue:*:due").Val()[0])
+	redis.Do(t, "del", redis.Admin.Keys(t.Context(), "*:queue:*:schedule").Val()[0])
 	if report := testkit.Must(store.Verify(t.Context(), statestore.VerifyOptions{})); !strings.Contains(fmt.Sprint(report.Faults), "would never deliver Site.1.A") {
 		t.Errorf("got %+v", report)
 	}

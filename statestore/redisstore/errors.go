@@ -26,8 +26,9 @@ func (unsentError) Temporary() bool { return false }
 
 // The error replies of the scripts start with these words.
 const (
-	replyGone    = "GONE"
-	replyDamaged = "DAMAGED"
+	replyGone      = "GONE"
+	replyDamaged   = "DAMAGED"
+	replyUpgrading = "UPGRADING"
 )
 
 var (
@@ -35,7 +36,7 @@ var (
 	redirects = []string{"MOVED ", "ASK ", "TRYAGAIN"}
 	// refusals start the other error replies that Redis and the scripts give before they write anything.
 	refusals = []string{
-		replyGone, replyDamaged,
+		replyGone, replyDamaged, replyUpgrading,
 		"OOM", "READONLY", "LOADING", "BUSY", "MISCONF", "NOREPLICAS", "MASTERDOWN", "CLUSTERDOWN",
 		"NOAUTH", "WRONGPASS", "NOPERM", "max number of clients",
 	}

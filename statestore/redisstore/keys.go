@@ -67,8 +67,22 @@ func (e *engine) stateKeyPattern() (pattern, beforeTenant string) {
 
 // appendQueueKeys appends the keys of a queue, in the order that queue.lua expects.
 func (k *partitionKeys) appendQueueKeys(keys []string, id string) []string {
+	return k.appendNamedQueueKeys(keys, id, "entries", "schedule", "since", "leased", "lanes", "dead", "dead-list")
+}
+
+// appendFormat1QueueKeys appends format 1's names for a queue's first two keys. See upgrade.go.
+func (k *partitionKeys) appendFormat1QueueKeys(keys []string, id string) []string {
+	return k.appendNamedQueueKeys(keys, id, "items", "due")
+}
+
+// appendMovedQueueKeys appends today's names for the keys of appendFormat1QueueKeys.
+func (k *partitionKeys) appendMovedQueueKeys(keys []string, id string) []string {
+	return append(keys, k.appendQueueKeys(nil, id)[:2]...)
+}
+
+func (k *partitionKeys) appendNamedQueueKeys(keys []string, id string, names ...string) []string {
 	base := k.base + "queue:" + id + ":"
-	for _, name := range []string{"items", "due", "since", "leased", "lanes", "dead", "dead-list"} {
+	for _, name := range names {
 		keys = append(keys, base+name)
 	}
 	return keys

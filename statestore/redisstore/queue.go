@@ -183,6 +183,7 @@ func parseQueueSize(reply []any) (storage.QueueSize, error) {
 }
 
 func (e *engine) RemoveQueue(ctx context.Context, partition int, q storage.Queue) error {
-	_, err := e.runRepeatable(ctx, workScript, e.workKeys(partition, q), "remove")
+	keys := e.partitions[partition].appendFormat1QueueKeys(e.workKeys(partition, q), q.ID)
+	_, err := e.runRepeatable(ctx, workScript, keys, "remove")
 	return err
 }

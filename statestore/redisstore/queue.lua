@@ -4,8 +4,8 @@
 -- A queue has seven keys, which a script is given in this order:
 --
 --   name here     key ends in  holds
---   ITEMS         items        hash: topic -> item (see below)
---   DUE           due          sorted set: topics by their due time
+--   ITEMS         entries      hash: topic -> item (see below)
+--   DUE           schedule     sorted set: topics by their due time
 --   SINCE         since        sorted set: topics by when they began to wait
 --   LEASED        leased       sorted set: topics by the end of their lease
 --   SESSIONS      lanes        sorted set, by text: "<session key><revision in 16 digits><topic>"

@@ -3,8 +3,10 @@ package redisstore
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/statestored/statestored/internal/storage"
 )
@@ -16,6 +18,10 @@ import (
 // gets a fence. Its registry is copied to a new key, and the old copy gets one more event, of a kind that
 // format 1 does not know. An old server then fails to read the registry, and says that it needs an upgrade.
 // Its commits name the hash from before that event, so they are refused.
+//
+// An old server leases without looking at the registry, and would use up the deliveries of messages that it
+// cannot read. So each queue that it may know gets a fence too. The two keys with which a lease and a
+// settlement begin move to new names, and a string takes their place, on which the old script fails.
 //
 // A new partition is fenced too, as an old server could open any tenant that exists.
 
@@ -77,8 +83,34 @@ func (e *engine) upgradePartition(ctx context.Context, partition int) error {
 		k.state, k.registry, k.dedup, k.dedupExpiry,
 		k.format1.registry, k.format1.dedup, k.format1.dedupExpiry,
 	}
+	queueIDs, err := format1QueueIDs(records)
+	if err != nil {
+		return err
+	}
+	for _, id := range queueIDs {
+		keys = k.appendFormat1QueueKeys(keys, id)
+		keys = k.appendMovedQueueKeys(keys, id)
+	}
 	fencedHash := hash.Next([]byte(fenceEvent))
 	_, err = e.runRepeatable(ctx, upgradeScript, keys,
 		string(oldHash), len(records), string(hash), fenceEvent, string(fencedHash))
 	return err
+}
+
+// format1QueueIDs returns the ID of every queue that a registry of format 1 names, even if it was removed.
+func format1QueueIDs(records [][]byte) ([]string, error) {
+	var ids []string
+	for _, record := range records {
+		var event struct {
+			Queue string `json:"queue"`
+		}
+		if err := json.Unmarshal(record, &event); err != nil {
+			return nil, storage.Damaged("record of the registry", record)
+		}
+		if event.Queue != "" {
+			ids = append(ids, event.Queue)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
 }

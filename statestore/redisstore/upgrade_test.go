@@ -13,6 +13,7 @@ import (
 	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/internal/testing/testkit"
 	"github.com/statestored/statestored/topicpath"
@@ -119,6 +120,9 @@ func TestAnUpgradeThatWasLostIsMadeAgain(t *testing.T) {
 		if got := testkit.Must(e.Commit(t.Context(), 1, []storage.Txn{{check}}))[0][0]; got.Verdict != storage.RegistryChanged {
 			t.Errorf("a commit before the new upgrade got %+v", got)
 		}
+		_, err := e.QueueSize(t.Context(), 1, storage.Queue{ID: "any"})
+		testkit.WantError(t, err, errcode.Unavailable)
+
 		hash := testkit.Must(e.RegistryHash(t.Context(), 1))
 		if got := testkit.Must(e.ReadRegistry(t.Context(), 1, 0)); hash != oldHash || len(got) != len(records) {
 			t.Errorf("got %d records with the hash %s, want %d with %s", len(got), hash, len(records), oldHash)

@@ -15,6 +15,11 @@ local COMPLETE, ABANDON, EXTEND, DEAD_LETTER, PEEK = 'c', 'a', 'e', 'b', 'p' -- 
 
 local head, registryHash = unpack(call('HMGET', STATE, 'head', REGISTRY_HASH))
 if not head then return redis.error_reply(GONE) end
+-- A failover can undo a partition's upgrade. Until it is made again, the queue would seem empty.
+-- Enqueue needs no error: it finds another registry hash, and its caller then makes the upgrade.
+if not registryHash and methodName ~= 'enqueue' then
+  return redis.error_reply('UPGRADING the partition from format 1')
+end
 local now = readClock()
 local queue = openQueue(FIRST_QUEUE_KEY, VALUES, now)
 
@@ -259,7 +264,7 @@ function methods.size()
   }
 end
 
--- Takes    nothing
+-- Takes    no arguments, but as further keys the queue's fences (see upgrade.go)
 -- Returns  {}
 function methods.remove()
   call('UNLINK', unpack(KEYS, FIRST_QUEUE_KEY))

@@ -42,6 +42,7 @@ var checks = []struct {
 	{"BinaryMessages", checkBinaryMessages},
 	{"StoredData", checkStoredData},
 	{"OldServerIsFenced", checkOldServerIsFenced},
+	{"OldServerDeliversNothing", checkOldServerDeliversNothing},
 	{"NewStoreIsRefused", checkNewStoreIsRefused},
 	{"Backup", checkBackup},
 	{"Tenants", checkTenants},

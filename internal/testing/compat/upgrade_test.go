@@ -70,6 +70,37 @@ func checkOldServerIsFenced(t *testing.T, released, today version) {
 	mustRun(t, dir, today.statestored, "verify", "--store", store)
 }
 
+// checkOldServerDeliversNothing asks a fenced server for a message whose schema it cannot know.
+// If it leased that message, it would use up the message's only delivery.
+func checkOldServerDeliversNothing(t *testing.T, released, today version) {
+	want := func(s server, r request, text string) {
+		t.Helper()
+		r.header = "Content-Type: application/json"
+		if got := r.send(t, s.url); got.status != r.status || !strings.Contains(got.body, text) {
+			t.Errorf("%s %s: got %d %s, want %d and %q", r.method, r.path, got.status, got.body, r.status, text)
+		}
+	}
+	const jobs = "/v1/subscriptions/jobs"
+
+	redis := testkit.StartRedis(t)
+	store := redis.URL()
+	old := released.serve(t, store)
+	want(old, request{201, "PUT", jobs, "", `{"pattern":"Site.>","lease":"1h","max_deliveries":1}`}, "jobs")
+
+	upgraded := today.serve(t, store)
+	schema := filepath.Join(released.source, "schemas", "examples", "Battery_v1.0.avsc")
+	mustRun(t, t.TempDir(), today.statestored, "schema", "add", schema, "--server", upgraded.url)
+	want(upgraded, request{201, "PUT", "/v1/state/Site.1.Battery", "", `{"percent":1}`}, "applied")
+
+	want(old, request{503, "POST", jobs + "/receive", "", ""}, "unavailable")
+	want(upgraded, request{200, "POST", jobs + "/receive", "", ""}, `"delivery_count":1`)
+
+	want(upgraded, request{204, "DELETE", jobs, "", ""}, "")
+	testkit.Eventually(t, "the queue's keys are gone, with its fences", func() bool {
+		return len(testkit.Must(redis.Admin.Keys(t.Context(), "*:queue:*").Result())) == 0
+	})
+}
+
 // checkNewStoreIsRefused has the release open a store that today's build has upgraded, and import today's export.
 func checkNewStoreIsRefused(t *testing.T, released, today version) {
 	for name, newStore := range engines {
