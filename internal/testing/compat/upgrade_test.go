@@ -72,13 +72,16 @@ func checkOldServerIsFenced(t *testing.T, released, today version) {
 
 // checkOldServerDeliversNothing asks a fenced server for a message whose schema it cannot know.
 // If it leased that message, it would use up the message's only delivery.
+// It cannot settle the message either, nor count the backlog.
 func checkOldServerDeliversNothing(t *testing.T, released, today version) {
-	want := func(s server, r request, text string) {
+	want := func(s server, r request, text string) (body string) {
 		t.Helper()
 		r.header = "Content-Type: application/json"
-		if got := r.send(t, s.url); got.status != r.status || !strings.Contains(got.body, text) {
-			t.Errorf("%s %s: got %d %s, want %d and %q", r.method, r.path, got.status, got.body, r.status, text)
+		got := r.send(t, s.url)
+		if got.status != r.status || !strings.Contains(got.body, text) {
+			t.Fatalf("%s %s: got %d %s, want %d and %q", r.method, r.path, got.status, got.body, r.status, text)
 		}
+		return got.body
 	}
 	const jobs = "/v1/subscriptions/jobs"
 
@@ -93,7 +96,14 @@ func checkOldServerDeliversNothing(t *testing.T, released, today version) {
 	want(upgraded, request{201, "PUT", "/v1/state/Site.1.Battery", "", `{"percent":1}`}, "applied")
 
 	want(old, request{503, "POST", jobs + "/receive", "", ""}, "unavailable")
-	want(upgraded, request{200, "POST", jobs + "/receive", "", ""}, `"delivery_count":1`)
+	received := want(upgraded, request{200, "POST", jobs + "/receive", "", ""}, `"delivery_count":1`)
+
+	completion := `{"settlements":[{"action":"complete",` + receiptField.FindString(received) + `}]}`
+	want(old, request{200, "POST", jobs + "/settle", "", completion}, "outcome_unknown")
+	want(old, request{503, "GET", jobs, "", ""}, "unavailable")
+	want(upgraded, request{200, "GET", jobs, "", ""}, `"in_flight":1`)
+	want(upgraded, request{200, "POST", jobs + "/settle", "", completion}, "Site.1.Battery")
+	want(upgraded, request{200, "GET", jobs, "", ""}, `"in_flight":0`)
 
 	want(upgraded, request{204, "DELETE", jobs, "", ""}, "")
 	testkit.Eventually(t, "the queue's keys are gone, with its fences", func() bool {
