@@ -42,6 +42,9 @@ var (
 	// ErrForbidden means that a token lacks a scope, or that a topic belongs to another producer.
 	ErrForbidden error = errcode.Forbidden
 
+	// ErrDamaged means that something stored cannot be read: it does not parse, or it fails
+	// its checksum. A put or a delete replaces a damaged value.
+	ErrDamaged error = errcode.Damaged
 	// ErrOverloaded means that too much is waiting. Nothing was written; try again shortly.
 	ErrOverloaded error = errcode.Overloaded
 	// ErrUnavailable means that storage or the server cannot be reached. Nothing was written.

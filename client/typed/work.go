@@ -114,7 +114,7 @@ func (w *worker[T]) run(ctx context.Context) error {
 		switch {
 		case err == nil || ctx.Err() != nil:
 			delay.Reset()
-		case isTransient(err) || errcode.Of(err) == errcode.Internal:
+		case isTransient(err) || errcode.Of(err) == errcode.Internal || errcode.Of(err) == errcode.Damaged:
 			w.report(err)
 			delay.Sleep(ctx)
 		default:

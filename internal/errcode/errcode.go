@@ -58,6 +58,7 @@ var (
 	InvalidPayload       = define("invalid_payload", 422)
 	Overloaded           = define("overloaded", 429)
 	Internal             = define("internal", 500)
+	Damaged              = define("damaged", 500)
 	Unavailable          = define("unavailable", 503)
 	OutcomeUnknown       = define("outcome_unknown", 504)
 )

@@ -16,7 +16,7 @@ func checkRoundTrip[T any](t *testing.T, data []byte, parse func([]byte) (T, err
 	t.Helper()
 	first, err := parse(data)
 	if err != nil {
-		if !errors.Is(err, errcode.Internal) {
+		if !errors.Is(err, errcode.Damaged) {
 			t.Fatalf("%q: the error %v does not blame the store", data, err)
 		}
 		return

@@ -35,6 +35,9 @@ type Record struct {
 	// Format1 is true for a record that format 1 wrote. It has no checksum and no WrittenBy,
 	// and its StoredAt is the time of its revision.
 	Format1 bool
+	// Damaged is the stored form of a record that does not parse or that fails its checksum, and
+	// otherwise nil. None of those bytes can be trusted, so [ReadRecord] sets no other field then.
+	Damaged []byte
 }
 
 // recordHeaderFields is how many fields come before a record's body.
@@ -44,8 +47,12 @@ const recordHeaderFields = 4
 // A revision is the clock in microseconds, unless an earlier revision was ahead of the clock.
 func TimeOfRevision(revision int64) int64 { return revision / 1000 }
 
-// LiveAt reports whether r is a value that has not expired at the time now.
+// LiveAt reports whether r is a value that has not expired at the time now. A damaged record
+// counts as live, so that it is reported and not passed over.
 func (r Record) LiveAt(now int64) bool {
+	if r.Damaged != nil {
+		return true
+	}
 	return r.Revision != 0 && (r.ExpiresAt == 0 || r.ExpiresAt > now)
 }
 
@@ -62,6 +69,9 @@ func (r Record) checksum(tailCRC uint32) int64 {
 
 // Append appends the record's stored form.
 func (r Record) Append(dst []byte) []byte {
+	if r.Damaged != nil {
+		return append(dst, r.Damaged...)
+	}
 	dst = strconv.AppendInt(dst, r.Revision, 10)
 	dst = append(dst, ' ')
 	dst = strconv.AppendInt(dst, r.ExpiresAt, 10)
@@ -146,6 +156,16 @@ func ParseRecord(data []byte) (Record, error) {
 	return r, nil
 }
 
+// ReadRecord is [ParseRecord] for a caller that reads many topics, and must not fail them all for one.
+// It reports damage in [Record.Damaged].
+func ReadRecord(data []byte) Record {
+	record, err := ParseRecord(data)
+	if err != nil {
+		return Record{Damaged: data}
+	}
+	return record
+}
+
 // parseDetails reads the third field of format 2, which has been cut at its first colon.
 func (r *Record) parseDetails(numbers, names string) (checksum int64, ok bool) {
 	checksumText, storedAtText, hasStoredAt := strings.Cut(numbers, ",")
@@ -168,7 +188,7 @@ func (r *Record) parseDetails(numbers, names string) (checksum int64, ok bool) {
 // Damaged returns the error for stored data that does not parse. The message calls
 // the data what, such as "record", and quotes its start.
 func Damaged(what string, data []byte) error {
-	return errcode.Internal.Errorf("the store holds a damaged %s: %s", what, errcode.Quote(data))
+	return errcode.Damaged.Errorf("the store holds a damaged %s: %s", what, errcode.Quote(data))
 }
 
 // ParseTopic reads a topic that comes from storage. Unlike topicpath.Parse, it

@@ -50,3 +50,15 @@ func TestTheChecksumCoversTheWholeRecord(t *testing.T) {
 		}
 	}
 }
+
+func TestADamagedRecordKeepsItsBytes(t *testing.T) {
+	for _, stored := range [][]byte{{}, []byte("garbage"), append(sampleRecord.Append(nil), '!')} {
+		got := storage.ReadRecord(stored)
+		if !reflect.DeepEqual(got, storage.Record{Damaged: stored}) || !got.LiveAt(0) {
+			t.Errorf("%q reads as %+v", stored, got)
+		}
+		if !bytes.Equal(got.Append(nil), stored) {
+			t.Errorf("%q is stored as %q", stored, got.Append(nil))
+		}
+	}
+}

@@ -18,7 +18,7 @@
 // across partitions.
 //
 // An engine's error matches errcode.Unavailable if nothing was written,
-// errcode.OutcomeUnknown if something may have been written, and errcode.Internal
+// errcode.OutcomeUnknown if something may have been written, and errcode.Damaged
 // if stored data does not parse.
 //
 // Unless a method says otherwise, its limits must be positive and its lists of

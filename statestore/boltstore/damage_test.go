@@ -52,7 +52,7 @@ func TestTruncatedDataIsReported(t *testing.T) {
 			}}})
 			_, changesErr := e.Changes(t.Context(), 0, 0, 1)
 			_, _, leaseErr := e.Lease(t.Context(), 0, jobs, "token", 1, 1)
-			testkit.WantError(t, errors.Join(commitErr, changesErr, leaseErr), errcode.Internal, "damaged "+want)
+			testkit.WantError(t, errors.Join(commitErr, changesErr, leaseErr), errcode.Damaged, "damaged "+want)
 		})
 	}
 }
@@ -65,7 +65,7 @@ func FuzzParseLogEntry(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		first, err := parseLogEntry(9, data)
 		if err != nil {
-			testkit.WantError(t, err, errcode.Internal)
+			testkit.WantError(t, err, errcode.Damaged)
 			return
 		}
 		written := encodeInt(first.Prev)
@@ -86,7 +86,7 @@ func FuzzParseSequences(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		first, err := parseSequences(data)
 		if err != nil {
-			testkit.WantError(t, err, errcode.Internal)
+			testkit.WantError(t, err, errcode.Damaged)
 			return
 		}
 		second, err := parseSequences(encodeSequences(first))
@@ -105,7 +105,7 @@ func FuzzParseDedupEntries(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		entries, err := parseDedupEntries(data)
 		if err != nil {
-			testkit.WantError(t, err, errcode.Internal)
+			testkit.WantError(t, err, errcode.Damaged)
 			return
 		}
 		var rebuilt []byte

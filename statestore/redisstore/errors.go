@@ -54,7 +54,7 @@ func readError(err error) error {
 	case isReply(err, replyGone):
 		return errGone
 	case isReply(err, replyDamaged):
-		return errcode.Internal.Errorf("the store is damaged: %w", err)
+		return errcode.Damaged.Errorf("the store is damaged: %w", err)
 	}
 	return errcode.Unavailable.Errorf("storage is unavailable: Redis: %w", err)
 }

@@ -88,7 +88,8 @@ func FuzzParseReply(f *testing.F) {
 		}
 		for _, parser := range replyParsers {
 			err := parser.parse(reply)
-			if err != nil && !errors.Is(err, errcode.Internal) && !errors.Is(err, storage.ErrGone) {
+			blamesRedis := errors.Is(err, errcode.Internal) || errors.Is(err, errcode.Damaged)
+			if err != nil && !blamesRedis && !errors.Is(err, storage.ErrGone) {
 				t.Errorf("the parser of %s gives %v for %s", parser.valid, err, text)
 			}
 		}

@@ -170,8 +170,8 @@ func (x *tenantExport) writeQueue(ctx context.Context, p *tenant.Partition, sub 
 // function, the damage is an error.
 func (e *Exporter) skipDamage(damage string) error {
 	if e.Damaged == nil {
-		return errcode.Internal.Errorf("%s; 'statestored verify' tells more, and --skip-damaged exports the rest", damage)
+		return errcode.Damaged.Errorf("%s; 'statestored verify' tells more, and --skip-damaged exports the rest", damage)
 	}
-	e.Damaged(errcode.Internal.Errorf("%s", damage))
+	e.Damaged(errcode.Damaged.Errorf("%s", damage))
 	return nil
 }

@@ -77,7 +77,7 @@ func (l Line) CheckStoreFormat() error {
 // as an outage of storage, is no fault of the line and is returned as it is.
 func (l Line) Fault(err error) error {
 	code := errcode.Of(err)
-	isTemporary := code != errcode.Internal && code.Status >= http.StatusTooManyRequests
+	isTemporary := code.Status == http.StatusTooManyRequests || code.Status > http.StatusInternalServerError
 	if isTemporary {
 		return err
 	}

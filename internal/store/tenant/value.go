@@ -29,6 +29,9 @@ type Value struct {
 
 // Decode decodes a topic's record. The zero record is errcode.TopicNotFound.
 func (t *Tenant) Decode(ctx context.Context, topic topicpath.Topic, record storage.Record) (Value, error) {
+	if record.Damaged != nil {
+		return Value{}, storage.Damaged("record for "+topic.String(), record.Damaged)
+	}
 	if record.Revision == 0 {
 		return Value{}, errcode.TopicNotFound.Errorf("%s holds no value", topic)
 	}
@@ -37,7 +40,7 @@ func (t *Tenant) Decode(ctx context.Context, topic topicpath.Topic, record stora
 		value.ExpiresAt = time.UnixMilli(record.ExpiresAt).UTC()
 	}
 	if err := value.Envelope.UnmarshalBinary(record.Body); err != nil {
-		return Value{}, errcode.Internal.Errorf("the stored value of %s is damaged: %v", topic, err)
+		return Value{}, errcode.Damaged.Errorf("the stored value of %s is damaged: %v", topic, err)
 	}
 	writer, err := t.WriterSchema(ctx, topic, value.Envelope.Fingerprint)
 	if err != nil {
