@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"hash/crc32"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -54,6 +55,22 @@ func (r Record) LiveAt(now int64) bool {
 		return true
 	}
 	return r.Revision != 0 && (r.ExpiresAt == 0 || r.ExpiresAt > now)
+}
+
+// Exists reports whether r is anything but the zero Record. A damaged record exists.
+func (r Record) Exists() bool { return r.Revision != 0 || r.Damaged != nil }
+
+// MayHaveFingerprint reports whether r passes a filter by fingerprints. Every record passes an empty
+// filter. A damaged record passes every filter, because its fingerprint is not known.
+func (r Record) MayHaveFingerprint(fingerprints []string) bool {
+	return len(fingerprints) == 0 || r.Damaged != nil || slices.Contains(fingerprints, r.Fingerprint)
+}
+
+// Clone returns a copy of r that shares no memory with the data that r was read from.
+func (r Record) Clone() Record {
+	r.Body = bytes.Clone(r.Body)
+	r.Damaged = bytes.Clone(r.Damaged)
+	return r
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

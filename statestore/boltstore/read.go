@@ -3,7 +3,6 @@ package boltstore
 import (
 	"bytes"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/statestored/statestored/internal/storage"
@@ -11,11 +10,10 @@ import (
 )
 
 // liveRecord returns a topic's record and the size of its stored form. A value that is absent or
-// has expired gives the zero Record. The Body is valid only until the transaction ends.
+// has expired gives the zero Record. Its bytes are valid only until the transaction ends.
 func (p *partition) liveRecord(topic string) (record storage.Record, size int) {
 	data := p.get(valuesBucket, topic)
-	record, err := storage.ParseRecord(data)
-	p.keepError(err)
+	record = storage.ReadRecord(data)
 	if record.LiveAt(p.now) {
 		return record, len(data)
 	}
@@ -29,8 +27,8 @@ func (e *engine) Get(_ context.Context, index int, topics []topicpath.Topic) ([]
 	records := make([]storage.Record, len(topics))
 	err := e.view(index, func(p *partition) {
 		for i, topic := range topics {
-			records[i], _ = p.liveRecord(topic.String())
-			records[i].Body = bytes.Clone(records[i].Body)
+			record, _ := p.liveRecord(topic.String())
+			records[i] = record.Clone()
 		}
 	})
 	return records, err
@@ -95,22 +93,17 @@ func (p *partition) scanItem(key string, scan storage.Scan) (item storage.Item, 
 	topicText := storage.TopicOf(key)
 	if scan.Match.IsValid() {
 		topic, err := storage.ParseTopic(topicText)
-		p.keepError(err)
-		if !scan.Match.Match(topic) {
+		if err != nil || !scan.Match.Match(topic) {
 			return storage.Item{}, false
 		}
 	}
 	record, size := p.liveRecord(topicText)
-	if record.Revision == 0 {
-		return storage.Item{}, false
-	}
-	if len(scan.Fingerprints) > 0 && !slices.Contains(scan.Fingerprints, record.Fingerprint) {
+	if !record.Exists() || !record.MayHaveFingerprint(scan.Fingerprints) {
 		return storage.Item{}, false
 	}
 	item = storage.Item{Key: key, Size: size}
 	if scan.Records {
-		item.Record = record
-		item.Record.Body = bytes.Clone(record.Body)
+		item.Record = record.Clone()
 	}
 	return item, true
 }

@@ -40,7 +40,7 @@ func (e *engine) Get(ctx context.Context, partition int, topics []topicpath.Topi
 	if err != nil {
 		return nil, err
 	}
-	anyAbsent := slices.ContainsFunc(records, func(r storage.Record) bool { return r.Revision == 0 })
+	anyAbsent := slices.ContainsFunc(records, func(r storage.Record) bool { return !r.Exists() })
 	anyTTL := slices.ContainsFunc(records, func(r storage.Record) bool { return r.ExpiresAt != 0 })
 
 	if anyTTL {
@@ -67,11 +67,7 @@ func parseRecords(reply []any, count int) ([]storage.Record, error) {
 	}
 	records := make([]storage.Record, count)
 	for i, stored := range reply {
-		var err error
-		records[i], err = storage.ParseRecord(asBytes(stored))
-		if err != nil {
-			return nil, err
-		}
+		records[i] = asRecord(stored)
 	}
 	return records, nil
 }
@@ -128,12 +124,8 @@ func parseScan(reply []any, scan storage.Scan) (storage.ScanResult, error) {
 	for pair := range slices.Chunk(keysAndValues, 2) {
 		item := storage.Item{Key: asString(pair[0]), Size: int(asInt(pair[1]))}
 		if scan.Records {
-			data := asBytes(pair[1])
-			item.Size = len(data)
-			item.Record, err = storage.ParseRecord(data)
-			if err != nil {
-				return storage.ScanResult{}, err
-			}
+			item.Size = len(asString(pair[1]))
+			item.Record = asRecord(pair[1])
 		}
 		result.Items = append(result.Items, item)
 	}

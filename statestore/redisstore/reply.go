@@ -38,6 +38,14 @@ func asBytes(reply any) []byte {
 	return unsafe.Slice(unsafe.StringData(text), len(text))
 }
 
+// asRecord reads a stored record, which may be damaged. An empty string is damage, and not an absent value.
+func asRecord(reply any) storage.Record {
+	if text, isString := reply.(string); isString && text == "" {
+		return storage.Record{Damaged: []byte{}}
+	}
+	return storage.ReadRecord(asBytes(reply))
+}
+
 // parseDecimal reads a number that Redis holds as a string.
 func parseDecimal(reply any) (int64, error) { return parseDecimalText(asString(reply)) }
 
