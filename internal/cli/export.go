@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -159,44 +158,4 @@ func isBoltFile(path string) bool {
 	var magic [4]byte
 	_, err = file.ReadAt(magic[:], boltMagicOffset)
 	return err == nil && binary.NativeEndian.Uint32(magic[:]) == boltMagic
-}
-
-// writeOutput calls write with standard output, a special file such as a pipe, or a regular file, as path says.
-func writeOutput(cmd *cobra.Command, path string, write func(io.Writer) error) error {
-	if path == stdioPath {
-		if isTerminal(cmd.OutOrStdout()) {
-			return errors.New("name a file, or redirect the output")
-		}
-		return write(cmd.OutOrStdout())
-	}
-	info, err := os.Stat(path)
-	if err != nil || info.Mode().IsRegular() {
-		return writeAtomically(path, write)
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	err = write(file)
-	return errors.Join(err, file.Close())
-}
-
-// writeAtomically creates or replaces a file only once all of the new content is on disk.
-func writeAtomically(path string, write func(io.Writer) error) error {
-	temporary, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return fmt.Errorf("writing %s: %w", path, errors.Unwrap(err)) // Unwrap drops the temporary name.
-	}
-	err = write(temporary)
-	if err == nil {
-		err = temporary.Sync()
-	}
-	err = errors.Join(err, temporary.Close())
-	if err == nil {
-		err = os.Rename(temporary.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(temporary.Name()))
-	}
-	return nil
 }

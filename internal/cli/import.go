@@ -96,6 +96,8 @@ func copyToTemporaryFile(in io.Reader) (_ io.ReadSeeker, remove func(), err erro
 	if err != nil {
 		return nil, nil, err
 	}
+	// Without its name, the file vanishes even if the process is killed. Windows refuses while it is open.
+	_ = os.Remove(file.Name())
 	remove = func() { // The file is only a copy, so errors do not matter.
 		_ = file.Close()
 		_ = os.Remove(file.Name())

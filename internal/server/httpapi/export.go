@@ -6,8 +6,7 @@ import (
 	"github.com/statestored/statestored/internal/store/exportfile"
 )
 
-// export serves GET /v1/export. If it fails midway, the backup lacks its closing line, which
-// a reader notices.
+// export serves GET /v1/export. If it fails midway, the answer is broken off.
 func export(r *request) error {
 	s, err := r.openStream(exportfile.MediaType)
 	if err != nil {
@@ -15,11 +14,8 @@ func export(r *request) error {
 	}
 	defer s.close()
 	err = s.source.Export(s)
-	if !r.answerBegun() {
-		return err
+	if errors.Is(err, errHeadOnly) {
+		return nil
 	}
-	if err != nil && !errors.Is(err, errHeadOnly) {
-		r.api.log.Warn("an export broke off", "error", err)
-	}
-	return nil
+	return err
 }

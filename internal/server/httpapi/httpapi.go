@@ -52,10 +52,23 @@ func (a *api) handler(rt route, counted caller.Route) http.HandlerFunc {
 		r := a.begin(w, httpRequest, counted)
 		defer r.end()
 		r.carriesValues = rt.carriesValues
-		if err := rt.serve(r); err != nil {
+		err := rt.serve(r)
+		switch {
+		case err == nil:
+		case r.answerBegun():
+			r.breakOff(err)
+		default:
 			r.sendError(err)
 		}
 	}
+}
+
+// breakOff ends an answer that has failed after its status was sent. It leaves out the mark that ends
+// a body, so that no HTTP client takes the part for the whole. It does not return.
+func (r *request) breakOff(err error) {
+	r.api.log.Warn("an answer broke off", "path", r.URL.Path, "error", err)
+	_ = http.NewResponseController(r.w).Flush() // The client may have gone.
+	panic(http.ErrAbortHandler)
 }
 
 // serve makes the checks that all routes share, and then runs the route's handler. The checks
