@@ -14,9 +14,38 @@ import (
 const oldestRedisMajor = 7
 
 // serverInfo returns the fields of a server's INFO. The checks prefer INFO to CONFIG, which hosted
-// servers often forbid. If INFO fails too, there are no fields, and a check of a missing field passes.
+// servers often forbid. If the server refuses INFO, serverInfo returns the fields that other commands give.
 func serverInfo(ctx context.Context, node *redis.Client) map[string]string {
-	return parseInfo(node.Info(ctx).Val())
+	text, err := node.Info(ctx).Result()
+	if isAnyReply(err) {
+		return infoFromOtherCommands(ctx, node)
+	}
+	return parseInfo(text)
+}
+
+// infoFromOtherCommands asks HELLO, which no ACL can forbid, and CONFIG. It returns their answers
+// as INFO would spell them. A field that the server does not tell is empty.
+func infoFromOtherCommands(ctx context.Context, node *redis.Client) map[string]string {
+	hello := map[string]string{}
+	pairs := asList(node.Do(ctx, "hello", 2).Val())
+	for i := 0; i+1 < len(pairs); i += 2 {
+		hello[asString(pairs[i])] = asString(pairs[i+1])
+	}
+	info := map[string]string{
+		"redis_version":    hello["version"],
+		"redis_mode":       hello["mode"],
+		"maxmemory_policy": configValue(ctx, node, "maxmemory-policy"),
+	}
+	if hello["mode"] == "cluster" {
+		info["cluster_enabled"] = "1"
+	}
+	if hello["role"] == "replica" {
+		info["role"] = "slave"
+	}
+	if configValue(ctx, node, "appendonly") == "no" {
+		info["aof_enabled"] = "0"
+	}
+	return info
 }
 
 // parseInfo reads lines of the form "name:value". It skips other lines, such as headings.
@@ -55,6 +84,9 @@ func (e *engine) checkMaster(ctx context.Context, node *redis.Client) error {
 	case isTooOld(info["redis_version"]):
 		return fmt.Errorf("it runs Redis %s, and %d or later is needed", info["redis_version"], oldestRedisMajor)
 	case info["role"] == "slave" && !e.commands.isCluster():
+		if info["master_host"] == "" {
+			return errors.New("it is a replica; name its master")
+		}
 		return fmt.Errorf("it is a replica; name its master, %s:%s", info["master_host"], info["master_port"])
 	}
 	e.warnOfLosses(ctx, node, info)
@@ -95,9 +127,14 @@ func configValue(ctx context.Context, node *redis.Client, name string) string {
 
 // checkEviction refuses a policy that may evict any key. The volatile-* policies pass, because they
 // evict only keys with a Redis TTL, and the store's keys have none. With MustExist every policy passes,
-// because the caller may have come to export the data from such a server.
+// because the caller may have come to export the data from such a server. If the server does not tell its
+// policy, checkEviction logs a warning.
 func (e *engine) checkEviction(node *redis.Client, info map[string]string) error {
 	policy := info["maxmemory_policy"]
+	if policy == "" && !e.mustExist {
+		e.log.Warn("Redis does not tell its maxmemory-policy, and an allkeys policy would drop stored values; "+
+			"make sure that it is noeviction, or allow the store's user to run INFO", "node", describeNode(node))
+	}
 	if !strings.HasPrefix(policy, "allkeys-") || e.mustExist {
 		return nil
 	}

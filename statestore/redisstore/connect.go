@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -97,7 +100,19 @@ func parseClusterURL(rawURL string, userTLS *tls.Config) (target, error) {
 	if err != nil {
 		return target{}, err
 	}
+	database, err := databaseOf(rawURL)
+	if err != nil {
+		return target{}, err
+	}
 	options.TLSConfig = mergeTLS(options.TLSConfig, userTLS)
+	userNamesServer := userTLS != nil && userTLS.ServerName != ""
+	options.NewClient = func(node *redis.Options) *redis.Client {
+		node.DB = database // go-redis's Cluster client knows no databases, but a Valkey Cluster has them.
+		if node.TLSConfig != nil && !userNamesServer {
+			node.Dialer = nodeTLSDialer(*node)
+		}
+		return redis.NewClient(node)
+	}
 	newRouter := func(kind poolKind) *router {
 		o := *options
 		commonOptions{
@@ -107,6 +122,31 @@ func parseClusterURL(rawURL string, userTLS *tls.Config) (target, error) {
 		return newClusterRouter(redis.NewClusterClient(&o))
 	}
 	return target{addr: options.Addrs[0], newRouter: newRouter}, nil
+}
+
+// databaseOf returns the number in a URL's path, or 0 if it has no path.
+func databaseOf(rawURL string) (int, error) {
+	withoutOptions, _, _ := strings.Cut(rawURL, "?") // ParseURL would refuse those of a Cluster.
+	options, err := redis.ParseURL(withoutOptions)
+	if err != nil {
+		return 0, err
+	}
+	return options.DB, nil
+}
+
+// nodeTLSDialer returns a dialer for one node of a Cluster. It takes a certificate for the URL's host,
+// which all the nodes may share, or else a certificate for the node's own address.
+func nodeTLSDialer(node redis.Options) func(ctx context.Context, network, addr string) (net.Conn, error) {
+	byOwnAddress := node
+	byOwnAddress.TLSConfig = node.TLSConfig.Clone()
+	byOwnAddress.TLSConfig.ServerName = "" // Without a name, crypto/tls checks the address that it dials.
+	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		conn, err := redis.NewDialer(&node)(ctx, network, addr)
+		if _, otherName := errors.AsType[x509.HostnameError](err); otherName {
+			return redis.NewDialer(&byOwnAddress)(ctx, network, addr)
+		}
+		return conn, err
+	}
 }
 
 func parseSentinelURL(rawURL string, userTLS *tls.Config) (target, error) {

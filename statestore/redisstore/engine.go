@@ -81,11 +81,16 @@ func (e *engine) checkExists(ctx context.Context, partition int) error {
 	return err
 }
 
-// Probe sends a write that has no effect: SET with XX, on a key that never exists. A Redis that is
-// full, read-only or unable to save refuses even that.
+// Probe sends a write that leaves nothing behind. A Redis that is full, read-only or unable to save
+// refuses even that.
 func (e *engine) Probe(ctx context.Context, partition int) error {
 	state := e.partitions[partition].state
-	commands := e.withWait(command{"exists", state}, command{"set", state + "-probe", "", "xx"})
+	probe := state + "-probe"
+	commands := []command{{"exists", state}, {"set", probe, "", "xx"}} // With XX, Redis has nothing to save.
+	if e.replicas > 0 {
+		// WAIT finds a hung replica only after a write that is replicated, so this write must change something.
+		commands = e.withWait(command{"exists", state}, command{"set", probe, ""}, command{"del", probe})
+	}
 	replies, err := e.commands.read(ctx, state, commands...)
 	if err != nil {
 		return readError(err)

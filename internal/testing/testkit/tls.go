@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -8,7 +9,6 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
-	"math/big"
 	"net"
 	"os"
 	"path/filepath"
@@ -26,30 +26,56 @@ type Certificate struct {
 // Certify makes a new certificate, and writes it to cert.pem and key.pem in dir.
 func Certify(t testing.TB, dir string) *Certificate {
 	t.Helper()
-	key := Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	template := certificateTemplate("test", "127.0.0.1")
+	template.IsCA = true
+	key := newKey()
+	c := &Certificate{}
+	c.CertFile, c.KeyFile = writeCertificate(t, dir, template, key, template, key)
+	pair := Must(tls.LoadX509KeyPair(c.CertFile, c.KeyFile))
+	c.Config = &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{pair}}
+	c.Config.RootCAs.AddCert(pair.Leaf)
+	return c
+}
+
+// Issue makes a certificate that c signs, and that is valid only for the given host names and IP addresses.
+func (c *Certificate) Issue(t testing.TB, hosts ...string) (certFile, keyFile string) {
+	t.Helper()
+	authority := c.Config.Certificates[0]
+	template := certificateTemplate("issued", hosts...)
+	return writeCertificate(t, t.TempDir(), template, newKey(), authority.Leaf, authority.PrivateKey)
+}
+
+func newKey() *ecdsa.PrivateKey { return Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)) }
+
+func certificateTemplate(name string, hosts ...string) *x509.Certificate {
 	template := &x509.Certificate{
-		SerialNumber:          big.NewInt(1),
-		Subject:               pkix.Name{CommonName: "test"},
+		Subject:               pkix.Name{CommonName: name},
 		NotBefore:             time.Now().Add(-time.Hour),
 		NotAfter:              time.Now().Add(24 * time.Hour),
-		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
-		IsCA:                  true,
 		BasicConstraintsValid: true,
 	}
-	certDER := Must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
+	for _, host := range hosts {
+		if ip := net.ParseIP(host); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, host)
+		}
+	}
+	return template
+}
+
+// writeCertificate signs a certificate for key, and writes both to dir.
+func writeCertificate(
+	t testing.TB, dir string, template *x509.Certificate, key *ecdsa.PrivateKey,
+	signer *x509.Certificate, signerKey crypto.PrivateKey,
+) (certFile, keyFile string) {
+	t.Helper()
+	certDER := Must(x509.CreateCertificate(rand.Reader, template, signer, key.Public(), signerKey))
 	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})
 	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: Must(x509.MarshalPKCS8PrivateKey(key))})
-
-	c := &Certificate{
-		CertFile: filepath.Join(dir, "cert.pem"),
-		KeyFile:  filepath.Join(dir, "key.pem"),
-		Config: &tls.Config{
-			RootCAs:      x509.NewCertPool(),
-			Certificates: []tls.Certificate{Must(tls.X509KeyPair(certPEM, keyPEM))},
-		},
-	}
-	c.Config.RootCAs.AppendCertsFromPEM(certPEM)
-	Check(t, os.WriteFile(c.CertFile, certPEM, 0o600))
-	Check(t, os.WriteFile(c.KeyFile, keyPEM, 0o600))
-	return c
+	certFile = filepath.Join(dir, "cert.pem")
+	keyFile = filepath.Join(dir, "key.pem")
+	Check(t, os.WriteFile(certFile, certPEM, 0o600))
+	Check(t, os.WriteFile(keyFile, keyPEM, 0o600))
+	return certFile, keyFile
 }
