@@ -23,8 +23,11 @@ type Options struct {
 // Open fails if the file is not a store, if it has a newer storage format than this build
 // reads, or if it is open elsewhere and is not closed within a second. A store of an older
 // format is upgraded, and older builds then refuse it.
+//
+// Open reads the whole file once. If the file is cut off or its structure is damaged, the error
+// matches statestore.ErrDamaged, and [Salvage] saves what is left.
 func Open(ctx context.Context, path string, opts Options) (*statestore.Store, error) {
-	e, err := openFile(path, opts.Options)
+	e, err := checkAndOpen(ctx, path, opts.Options)
 	if err != nil {
 		return nil, fmt.Errorf("opening the store %s: %w", path, err)
 	}

@@ -1,7 +1,6 @@
 package boltstore
 
 import (
-	"context"
 	"errors"
 	"time"
 
@@ -14,7 +13,7 @@ import (
 // An engine implements storage.Engine, which documents its exported methods. Their
 // parameter index is the number of a partition.
 type engine struct {
-	db           *bbolt.DB
+	file         *file
 	clock        func() time.Time
 	limits       storage.LogLimits // of each partition's log
 	tenantBucket []byte
@@ -23,13 +22,7 @@ type engine struct {
 
 func (e *engine) Partitions() int { return len(e.committed) }
 
-func (e *engine) Close() error { return e.db.Close() }
-
-// Probe only reads, because a file that is open is also writable.
-func (e *engine) Probe(ctx context.Context, index int) error {
-	_, err := e.Head(ctx, index)
-	return err
-}
+func (e *engine) Close() error { return e.file.close() }
 
 // A partition is one partition within one bbolt transaction.
 type partition struct {
@@ -62,14 +55,14 @@ func (p *partition) record(topic string) storage.Record {
 // expired value, view calls it again under the write lock, which waits for any such commit.
 func (e *engine) view(index int, read func(*partition)) error {
 	sawExpired := false
-	err := e.db.View(func(tx *bbolt.Tx) error {
+	err := e.file.read(func(tx *bbolt.Tx) error {
 		p := e.partition(tx, index)
 		read(p)
 		sawExpired = p.sawExpired
 		return p.err
 	})
 	if err != nil || !sawExpired {
-		return unavailable(err)
+		return err
 	}
 	return e.update(index, func(p *partition) (changed bool) {
 		read(p)
@@ -80,29 +73,11 @@ func (e *engine) view(index int, read func(*partition)) error {
 // update calls write with a partition under the write lock. The writes are kept only if
 // write returns true and none of them has failed.
 func (e *engine) update(index int, write func(*partition) (changed bool)) error {
-	return e.transact(func(tx *bbolt.Tx) (changed bool, err error) {
+	return e.file.write(func(tx *bbolt.Tx) (changed bool, err error) {
 		p := e.partition(tx, index)
 		changed = write(p)
 		return changed, p.err
 	})
-}
-
-// transact runs a write transaction. If write reports no change, the transaction is rolled
-// back, which saves waiting for the disk.
-func (e *engine) transact(write func(*bbolt.Tx) (changed bool, err error)) error {
-	tx, err := e.db.Begin(true)
-	if err != nil {
-		return unavailable(err)
-	}
-	defer tx.Rollback() //nolint:errcheck // It fails only after Commit.
-	changed, err := write(tx)
-	if err != nil || !changed {
-		return unavailable(err)
-	}
-	if err := tx.Commit(); err != nil {
-		return errcode.OutcomeUnknown.Errorf("the write may or may not have reached the disk: %w", err)
-	}
-	return nil
 }
 
 // unavailable gives the code Unavailable to an error that came before anything was written.

@@ -25,6 +25,7 @@ const (
 var (
 	metaBucket = []byte("statestored")
 	formatKey  = []byte("format")
+	trialKey   = []byte("trial") // for a moment, while probe.go tests the disk
 )
 
 // The keys in a partition's own bucket.

@@ -1,8 +1,8 @@
 package boltstore
 
 import (
-	"bytes"
 	"context"
+	"strings"
 
 	"go.etcd.io/bbolt"
 
@@ -11,13 +11,13 @@ import (
 
 func (e *engine) Tenant(_ context.Context, name string) (storage.Engine, error) {
 	tenant := &engine{
-		db:           e.db,
+		file:         e.file,
 		clock:        e.clock,
 		limits:       e.limits,
 		tenantBucket: []byte(tenantPrefix + name),
 		committed:    make([]signal, e.Partitions()),
 	}
-	err := e.transact(func(tx *bbolt.Tx) (changed bool, err error) {
+	err := e.file.write(func(tx *bbolt.Tx) (changed bool, err error) {
 		if tx.Bucket(tenant.tenantBucket) != nil {
 			return false, nil
 		}
@@ -46,13 +46,19 @@ func (e *engine) createPartitions(tx *bbolt.Tx) error {
 
 func (e *engine) Tenants(context.Context) ([]string, error) {
 	var names []string
-	err := e.db.View(func(tx *bbolt.Tx) error {
+	err := e.file.read(func(tx *bbolt.Tx) error {
 		return tx.ForEach(func(bucket []byte, _ *bbolt.Bucket) error {
-			if name, isTenant := bytes.CutPrefix(bucket, []byte(tenantPrefix)); isTenant {
-				names = append(names, string(name))
+			if name, isTenant := tenantOf(string(bucket)); isTenant {
+				names = append(names, name)
 			}
 			return nil
 		})
 	})
-	return names, unavailable(err)
+	return names, err
+}
+
+// tenantOf returns the name of the tenant that a bucket at the root belongs to.
+func tenantOf(bucket string) (name string, isTenant bool) {
+	name, isTenant = strings.CutPrefix(bucket, tenantPrefix)
+	return name, isTenant && storage.CheckTenant(name) == nil
 }

@@ -15,7 +15,7 @@ func init() {
 			return nil, err
 		}
 		e.clock = clock
-		e.db.NoSync = true
+		e.file.db.NoSync = true
 		return e, nil
 	}
 }
