@@ -33,7 +33,8 @@ func foldersInDiagram(t *testing.T) []string {
 }
 
 func TestTheDiagramHasEveryPackageOfTheProgram(t *testing.T) {
-	outside := regexp.MustCompile(`^(bench|examples|internal/testing|internal/storage/test|internal/storage/storagetest|client/typed/internal)`)
+	outside := regexp.MustCompile(`^(bench|examples|packaging|client/typed/internal|` +
+		`internal/testing|internal/storage/test|internal/storage/storagetest)`)
 	drawn := foldersInDiagram(t)
 	testkit.Check(t, fs.WalkDir(os.DirFS(testkit.Root()), ".", func(name string, _ fs.DirEntry, err error) error {
 		isSource := path.Ext(name) == ".go" && !outside.MatchString(name)

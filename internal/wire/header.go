@@ -16,10 +16,16 @@ const (
 	versionHeader        = "Avro-Version"
 	expiresHeader        = "Envelope-Expires-At"
 	ttlHeader            = "Envelope-Ttl"
+	attributesHeader     = "Envelope-Attributes"
+	causationHeader      = "Envelope-Causation"
 	idempotencyKeyHeader = "Idempotency-Key"
 	ifMatchHeader        = "If-Match"
 	ifNoneMatchHeader    = "If-None-Match"
 )
+
+// proxyHeaderRoom is the 4 KiB of an answer's headers that nginx takes by default, less room for the
+// status line and for the headers that are set last, such as Content-Type.
+const proxyHeaderRoom = 4<<10 - 256
 
 func formatETag(revision int64) string { return `"` + strconv.FormatInt(revision, 10) + `"` }
 
@@ -41,7 +47,10 @@ func WriteRevision(h http.Header, revision int64) {
 
 // WriteEntryHeader sets the headers of the answer to a GET of one value: the
 // envelope's fields, the revision, the type, the version and the expiry.
-func WriteEntryHeader(h http.Header, e *statestore.Entry) {
+//
+// If the body is in a format that has the whole envelope, the headers are only a copy. Headers that are too
+// large for a proxy then go without the attributes, and if need be without the causation.
+func WriteEntryHeader(h http.Header, e *statestore.Entry, body Format) {
 	e.Envelope.WriteHeader(h)
 	WriteRevision(h, e.Revision)
 	h[typeHeader] = []string{e.Type}
@@ -49,6 +58,24 @@ func WriteEntryHeader(h http.Header, e *statestore.Entry) {
 	if !e.ExpiresAt.IsZero() {
 		h[expiresHeader] = []string{strconv.FormatInt(e.ExpiresAt.UnixMilli(), 10)}
 	}
+	if body != Envelope && body != Entry {
+		return
+	}
+	for _, name := range []string{attributesHeader, causationHeader} {
+		if h[name] != nil && headerSize(h) > proxyHeaderRoom {
+			delete(h, name)
+		}
+	}
+}
+
+// headerSize returns the bytes that headers take in HTTP/1.1.
+func headerSize(h http.Header) (size int) {
+	for name, values := range h {
+		for _, value := range values {
+			size += len(name) + len(": ") + len(value) + len("\r\n")
+		}
+	}
+	return size
 }
 
 // NotModified reports whether the If-None-Match of a GET is * or names the

@@ -76,7 +76,8 @@ func (p tab) enter(selector, text string) {
 
 func (p tab) press(label string) { p.MustElementR("button", "^"+label+"$").MustType(input.Enter) }
 
-func TestConsole(t *testing.T) {
+// startChromium starts a browser that can reach only 127.0.0.1, until the test ends.
+func startChromium(t *testing.T) *rod.Browser {
 	chromium := launcher.New().Bin(testkit.Program(t, "chromium")).Leakless(false).NoSandbox(true).
 		Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1").Set("no-proxy-server")
 	browser := rod.New().ControlURL(chromium.MustLaunch()).MustConnect()
@@ -84,6 +85,11 @@ func TestConsole(t *testing.T) {
 		browser.MustClose()
 		chromium.Cleanup()
 	})
+	return browser
+}
+
+func TestConsole(t *testing.T) {
+	browser := startChromium(t)
 	fleet := func(t *testing.T) *statestore.Store {
 		store := teststore.Bolt(t).Open(statestore.Options{})
 		testkit.Must(demo.Start(t.Context(), store))

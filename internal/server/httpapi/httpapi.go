@@ -57,6 +57,8 @@ func (a *api) handler(rt route, counted caller.Route) http.HandlerFunc {
 		case err == nil:
 		case r.answerBegun():
 			r.breakOff(err)
+		case rt.servesEvents && r.isFromEventSource() && mayPass(err):
+			r.askToReconnect(err)
 		default:
 			r.sendError(err)
 		}

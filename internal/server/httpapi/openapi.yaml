@@ -255,7 +255,9 @@ paths:
         - $ref: '#/components/parameters/Last-Event-ID'
       responses:
         '200':
-          description: A stream of events, first the current values and then every change.
+          description: >-
+            A stream of events, first the current values and then every change. If Accept is exactly text/event-stream,
+            a stream with one stale event also takes the place of a 429 or a 503, so that an EventSource tries again.
           content:
             text/event-stream: {schema: {type: string}}
             application/vnd.statestored.message+avro: {schema: {type: string, format: binary}}

@@ -16,13 +16,14 @@ import (
 // All answers share these header values, so nothing may change them.
 var (
 	noCache      = []string{"no-cache"}
+	noStore      = []string{"no-store"}
 	varyByAccept = []string{"Accept"}
 )
 
 // getValue serves GET /v1/state/{topic}.
 func getValue(r *request) error {
 	header := r.w.Header()
-	header["Cache-Control"] = noCache
+	header["Cache-Control"] = r.valueCacheControl()
 	header["Vary"] = varyByAccept
 	topic, err := r.topic()
 	if err != nil {
@@ -48,7 +49,7 @@ func getValue(r *request) error {
 	}
 
 	if wire.NotModified(r.Header, entry.Revision) && revisionFixesBody(&entry, writtenIn, r.query.Get("as")) {
-		wire.WriteEntryHeader(header, &entry)
+		wire.WriteEntryHeader(header, &entry, format)
 		r.sendStatus(http.StatusNotModified)
 		return nil
 	}
@@ -58,9 +59,20 @@ func getValue(r *request) error {
 	if err != nil {
 		return err
 	}
-	wire.WriteEntryHeader(header, &entry)
+	wire.WriteEntryHeader(header, &entry, format)
 	r.send(http.StatusOK, format.MediaType, body)
 	return nil
+}
+
+// valueCacheControl lets caches keep a value only if the URL names its format.
+//
+// All the formats of a value have one ETag, its revision. A cache that held the JSON would send that
+// ETag with a request that accepts only Avro, get 304, and answer with the JSON. Vary does not prevent that.
+func (r *request) valueCacheControl() []string {
+	if r.query.Get("format") == "" {
+		return noStore
+	}
+	return noCache
 }
 
 // revisionFixesBody reports whether the same request gave the same body whenever the entry had

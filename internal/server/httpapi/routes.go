@@ -23,6 +23,8 @@ type route struct {
 	writesManyTopics bool
 	// carriesValues makes an unknown schema or type a fault of the body (422), not of the URL (404).
 	carriesValues bool
+	// servesEvents marks a route that a browser's EventSource can follow.
+	servesEvents bool
 }
 
 // A permissionFunc returns the permission that a request needs. It may look at the path and the query.
@@ -76,7 +78,7 @@ func valueRoutes() []route {
 		{method: get, path: "/v1/tree", handle: getTree, needs: read,
 			params: []string{"under", "limit", "cursor"}},
 		{method: get, path: "/v1/watch", handle: watch, needs: read,
-			params: []string{"match", "under", "cursor", "as", "format"}},
+			params: []string{"match", "under", "cursor", "as", "format"}, servesEvents: true},
 
 		{method: post, path: "/v1/batch/get", handle: batchGet, needs: read,
 			params: []string{"format", "as"}},
@@ -133,7 +135,7 @@ func definitionRoutes() []route {
 		{method: post, path: "/v1/sync", handle: syncFolder, needs: changeOrDryRun,
 			params: []string{"dry_run", "type", "definition"}},
 		{method: get, path: "/v1/events", handle: listEvents, needs: read,
-			params: []string{"after", "limit", "wait", "format"}},
+			params: []string{"after", "limit", "wait", "format"}, servesEvents: true},
 		{method: get, path: "/v1/envelope-profiles", handle: listProfiles, needs: read},
 	}
 }

@@ -126,7 +126,9 @@ export async function follow(target, signal, handle) {
     const ended = AbortSignal.any([signal, connection.signal]);
     visibilityChange(ended).then(() => connection.abort());
     try {
-      const response = await request(target(), { signal: ended, headers: { Accept: 'text/event-stream' } });
+      // Accepting problems too tells the server that this is no EventSource, so a failure comes with its status.
+      const headers = { Accept: 'text/event-stream, application/problem+json' };
+      const response = await request(target(), { signal: ended, headers });
       handle('open');
       await readEvents(response, handle, connection);
     } catch (error) {
