@@ -14,6 +14,7 @@ type accessFlags struct {
 	insecure       bool
 	hosts          []string
 	maxConnections int
+	maxMemory      byteSize
 }
 
 func (f *accessFlags) add(flags *pflag.FlagSet) {
@@ -28,4 +29,6 @@ func (f *accessFlags) add(flags *pflag.FlagSet) {
 		"a `name` by which to reach a server without authentication, besides localhost")
 	flags.IntVar(&f.maxConnections, "max-connections", caller.DefaultMaxConnections,
 		"the most connections to hold open; watches may take nine tenths of them")
+	f.maxMemory = caller.DefaultMaxMemory
+	flags.Var(&f.maxMemory, "max-memory", "the memory that requests and watches may take together")
 }

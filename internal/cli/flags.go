@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,16 +16,16 @@ import (
 
 // This file has the kinds of flag that pflag lacks. The Type, String and Set methods are those of pflag.Value.
 
-// A byteSize is a size such as 1048576, 512KiB or 1MiB, from 1 to maxByteSize.
+// A byteSize is a size such as 1048576, 512KiB, 1MiB or 2GiB, from 1 to maxByteSize.
 type byteSize int
 
-const maxByteSize = 1 << 30
+const maxByteSize = min(1<<40, math.MaxInt)
 
 // byteUnits has the largest unit first.
 var byteUnits = []struct {
 	suffix string
 	bytes  int
-}{{"MiB", 1 << 20}, {"KiB", 1 << 10}, {"", 1}}
+}{{"GiB", 1 << 30}, {"MiB", 1 << 20}, {"KiB", 1 << 10}, {"", 1}}
 
 func (*byteSize) Type() string { return "size" }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"runtime"
+	"runtime/debug"
 )
 
 // heapFloor is the least memory that a server's garbage collector sees in use. The live heap is
@@ -18,4 +19,18 @@ func raiseHeapFloor() (release func()) {
 	}
 	ballast := make([]byte, heapFloor)
 	return func() { runtime.KeepAlive(ballast) }
+}
+
+// limitHeap makes the garbage collector keep the process near its memory budget, until restore is called. By
+// default the collector lets the heap grow to twice what is live. It does nothing if the operator has set a limit.
+//
+// Half as much again as the budget leaves room for garbage, so that a full budget does not keep the collector
+// running. The rest is for what the budget does not count, such as the registry and the connections.
+func limitHeap(maxMemory int64) (restore func()) {
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return func() {}
+	}
+	const uncounted = 96 << 20
+	before := debug.SetMemoryLimit(maxMemory + maxMemory/2 + uncounted)
+	return func() { debug.SetMemoryLimit(before) }
 }

@@ -74,6 +74,7 @@ func (f *serveFlags) config() server.Config {
 	return server.Config{
 		Listen:         f.listen,
 		MaxConnections: f.access.maxConnections,
+		MaxMemory:      int(f.access.maxMemory),
 		CertFile:       f.tls.cert,
 		KeyFile:        f.tls.key,
 		TokenFile:      f.access.tokenFile,
@@ -87,6 +88,8 @@ func (f *serveFlags) config() server.Config {
 func (f *serveFlags) serve(ctx context.Context, log *slog.Logger) (err error) {
 	releaseHeapFloor := raiseHeapFloor()
 	defer releaseHeapFloor()
+	restoreHeapLimit := limitHeap(int64(f.access.maxMemory))
+	defer restoreHeapLimit()
 
 	srv, err := server.Listen(ctx, f.config(), log)
 	if err != nil {

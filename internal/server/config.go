@@ -14,6 +14,9 @@ import (
 // minConnections leaves room for one stream and one other request.
 const minConnections = 2
 
+// minMemory is the smallest memory budget. A number below it was surely meant in another unit.
+const minMemory = 1 << 20
+
 // A Config holds a server's settings. Each field is a flag of "statestored serve", and errors
 // name the settings by their flags.
 type Config struct {
@@ -21,6 +24,8 @@ type Config struct {
 	Listen string
 	// MaxConnections bounds the open connections. It must be at least 2.
 	MaxConnections int
+	// MaxMemory is the memory budget in bytes, or 0 for the default.
+	MaxMemory int
 
 	// CertFile and KeyFile are PEM files. With both, the server speaks TLS.
 	CertFile, KeyFile string
@@ -55,6 +60,8 @@ func (c *Config) check(exposed bool) error {
 	switch {
 	case c.MaxConnections < minConnections:
 		return fmt.Errorf("--max-connections must be at least %d", minConnections)
+	case c.MaxMemory != 0 && c.MaxMemory < minMemory:
+		return fmt.Errorf("--max-memory must be at least 1MiB, not %d bytes", c.MaxMemory)
 	case (c.Issuer.URL == "") != (c.Issuer.Audience == ""):
 		return errors.New("--oidc-issuer and --oidc-audience go together")
 	case exposed && !c.hasAuthentication() && !c.InsecureNoAuth:
@@ -69,7 +76,7 @@ func (c *Config) check(exposed bool) error {
 // openAccess reads the token file and asks the issuer, as far as the server has them.
 // The token file is followed until ctx ends.
 func (c *Config) openAccess(ctx context.Context, log *slog.Logger) (caller.Access, error) {
-	access := caller.Access{Hosts: c.AllowedHosts, MaxConnections: c.MaxConnections}
+	access := caller.Access{Hosts: c.AllowedHosts, MaxConnections: c.MaxConnections, MaxMemory: c.MaxMemory}
 	if !c.hasAuthentication() {
 		return access, nil
 	}

@@ -64,7 +64,7 @@ func TestAFullServerClosesTheLongestIdleConnection(t *testing.T) {
 
 		// A client that keeps the server waiting for its body, or to read a large answer, is idle.
 		body, sender := io.Pipe()
-		go func() { testkit.Must(slowSender.ReadBody(body, -1)) }()
+		go func() { testkit.Must(slowSender.ReadBody(body, -1, nil)) }()
 		synctest.Wait()
 		begin(accept(), gateway)
 		wantConns("oxxoxo")
@@ -91,7 +91,7 @@ func TestTheMemoryBudgetShedsOnlyLargeBodiesAndReads(t *testing.T) {
 	}
 	sending := func(size int) func(*caller.Caller) error {
 		return func(c *caller.Caller) error {
-			_, err := c.ReadBody(strings.NewReader(strings.Repeat("x", size)), 1<<40) // The claim costs nothing.
+			_, err := c.ReadBody(strings.NewReader(strings.Repeat("x", size)), 1<<40, nil) // The claim costs nothing.
 			return err
 		}
 	}
@@ -106,7 +106,7 @@ func TestTheMemoryBudgetShedsOnlyLargeBodiesAndReads(t *testing.T) {
 
 	for range 2 { // The second round shows that every request gave back what it held.
 		hog := login(t, gateway, "")
-		testkit.Check(t, hog.HoldAnswer(caller.MemoryBudget+small))
+		testkit.Check(t, hog.HoldAnswer(caller.DefaultMaxMemory))
 		testkit.WantError(t, try(sending(small+1)), errcode.Overloaded)
 		testkit.WantError(t, try(reading(small+1)), errcode.Overloaded)
 		testkit.Check(t, try(sending(small)))

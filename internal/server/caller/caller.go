@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/statestored/statestored/internal/budget"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/statestore"
 )
@@ -32,10 +33,9 @@ type Caller struct {
 
 	connection *connection // nil if the gateway did not accept the request's connection
 	busy       bool        // whether the request counts in connection.busyRequests
-	heldSize   int64       // bytes of the request's body and answer
-	allowance  *Allowance  // nil if the request has its free bytes to itself
-	wrote      bool        // whether a call was made that may have changed something
-	streamed   bool        // whether a stream was opened
+	memory     memory
+	wrote      bool // whether a call was made that may have changed something
+	streamed   bool // whether a stream was opened
 }
 
 // Begin starts a request, which lasts until End is called. ctx should derive from the context
@@ -44,10 +44,15 @@ type Caller struct {
 //
 // The Caller is returned by value, so that a front end can keep it without an allocation.
 func (g *Gateway) Begin(ctx context.Context, route Route, method, path string) Caller {
-	c := Caller{gateway: g, route: route, method: method, path: path, began: time.Now()}
-	c.connection, _ = ctx.Value(connectionKey{}).(*connection)
-	c.setBusy(true)
-	return c
+	conn, _ := ctx.Value(connectionKey{}).(*connection)
+	if conn != nil {
+		conn.busyRequests.Add(1)
+	}
+	return Caller{
+		gateway: g, route: route, method: method, path: path, began: time.Now(),
+		connection: conn, busy: true,
+		memory: memory{account: budget.Account{Budget: g.budget}},
+	}
 }
 
 // End counts the request, and gives back what it held. Call it once, after the answer has been

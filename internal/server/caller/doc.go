@@ -8,7 +8,7 @@
 //	defer func() { c.End(status) }()
 //	err := c.Authenticate(ctx, token, webRequest) // finds the tenant and the scopes
 //	err = c.Require(ctx, caller.WriteValues)      // optional: refuses before the body is read
-//	body, err := c.ReadBody(reader, length)       // charges the memory budget
+//	body, err := c.ReadBody(reader, length, w)    // charges the memory budget
 //	result, err := c.Apply(ctx, op)               // checks the scope itself
 //	problem := c.Problem(ctx, err, true)          // logs a failure, and hides a bug's text
 //

@@ -7,6 +7,7 @@ import (
 	"net"
 	"sync/atomic"
 
+	"github.com/statestored/statestored/internal/budget"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/server/metrics"
 	"github.com/statestored/statestored/statestore"
@@ -25,6 +26,8 @@ type Access struct {
 	// MaxConnections bounds the connections of all front ends together.
 	// 0 means DefaultMaxConnections.
 	MaxConnections int
+	// MaxMemory is the memory budget of all front ends together, in bytes. 0 means DefaultMaxMemory.
+	MaxMemory int
 }
 
 // A Gateway stands between a server's front ends and its store. It holds what all
@@ -40,7 +43,8 @@ type Gateway struct {
 
 	connections connectionTable
 	streams     atomic.Int64 // how many are open
-	chargedSize atomic.Int64 // how many bytes of the memory budget are in use
+	budget      *budget.Budget
+	valueSizes  *valueSizes
 
 	stopping      context.Context // ends when StopStreams is called
 	stop          context.CancelFunc
@@ -50,10 +54,13 @@ type Gateway struct {
 // NewGateway returns the gateway to a store, and starts to collect the store's metrics.
 func NewGateway(store *statestore.Store, access Access, log *slog.Logger) *Gateway {
 	access.MaxConnections = cmp.Or(access.MaxConnections, DefaultMaxConnections)
+	memory := budget.New(cmp.Or(access.MaxMemory, DefaultMaxMemory), store.MaxEnvelope())
 	g := &Gateway{
 		store:          store,
 		access:         access,
-		metrics:        metrics.New(store),
+		metrics:        metrics.New(store, memory),
+		budget:         memory,
+		valueSizes:     newValueSizes(store.MaxEnvelope()),
 		log:            log,
 		anonymousStore: restrict(store, nil),
 		connections:    connectionTable{open: map[net.Conn]*connection{}},

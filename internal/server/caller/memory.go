@@ -2,67 +2,91 @@ package caller
 
 import (
 	"bytes"
+	"context"
 	"io"
-	"sync/atomic"
 
-	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/budget"
 )
 
-const (
-	// MemoryBudget bounds the bytes that the bodies and answers of all requests hold together.
-	MemoryBudget = 256 << 20
-	// freeSize is how many bytes each request may hold without charge to the budget, so that
-	// large requests cannot shut out small ones. The requests of an Allowance share these bytes.
-	freeSize = 64 << 10
-)
+// DefaultMaxMemory is the memory budget of a server that is not told otherwise, in bytes.
+const DefaultMaxMemory = 512 << 20
 
-// ErrOverBudget is the error for a body or an answer that does not fit in the memory budget.
-// It matches errcode.Overloaded.
-var ErrOverBudget = errcode.Overloaded.Errorf("the server holds too many large requests and answers; try again shortly")
+// memory is what one request has of the server's budget.
+type memory struct {
+	account      budget.Account
+	body, answer budget.Claim
+}
 
-// ReadBody reads a request's body to its end, and charges it to the memory budget until End.
-// The error is ErrOverBudget, or that of body. The front end must limit the size of body.
+// bodyClaim and answerClaim tie a claim to its account on use, because Begin returns the Caller by value.
+func (c *Caller) bodyClaim() *budget.Claim {
+	c.memory.body.Account = &c.memory.account
+	return &c.memory.body
+}
+
+func (c *Caller) answerClaim() *budget.Claim {
+	c.memory.answer.Account = &c.memory.account
+	return &c.memory.answer
+}
+
+func (c *Caller) releaseMemory() {
+	c.memory.body.Release()
+	c.memory.answer.Release()
+}
+
+// reserve reserves memory for a read of storage, until the answer is held.
+func (c *Caller) reserve(ctx context.Context, size int) error {
+	return c.answerClaim().Reserve(ctx, size)
+}
+
+// ReadBody reads a request's body to its end, and holds it in the memory budget until End. It also reserves
+// the memory to decode it. The error is budget.ErrFull, or that of body. The front end must limit the size of body.
 //
 // claimedSize is the length that the client announced, or -1. It is only a hint: bytes are
 // charged as they arrive, because a client can announce any length and send nothing.
-func (c *Caller) ReadBody(body io.Reader, claimedSize int64) ([]byte, error) {
+func (c *Caller) ReadBody(body io.Reader, claimedSize int64, client budget.Client) ([]byte, error) {
 	c.setBusy(false) // The server is waiting for the client.
-	defer c.setBusy(true)
-
-	reserved := min(max(claimedSize, 0), freeSize)
-	buffer := bytes.NewBuffer(make([]byte, 0, reserved+bytes.MinRead))
-	if _, err := buffer.ReadFrom(chargingReader{body, c}); err != nil {
+	data, err := readAll(&chargingReader{source: body, caller: c, client: client}, claimedSize)
+	c.setBusy(true)
+	if err == nil && len(data) > budget.SmallSize {
+		err = c.reserve(context.Background(), budget.Cost(len(data))) // The wait is short.
+	}
+	if err != nil {
+		c.releaseMemory()
 		return nil, err
 	}
-	return buffer.Bytes(), nil
+	return data, nil
 }
 
-// An Allowance is the free memory of a connection that carries many requests at once. Without
-// it, each of them could hold freeSize bytes uncharged. The zero value is ready to use.
-type Allowance struct{ heldSize atomic.Int64 }
-
-// HoldBody makes the request share an allowance, and charges a body of size bytes that has been
-// read already. Call it first. If it returns ErrOverBudget, drop the body and send that error.
-func (c *Caller) HoldBody(shared *Allowance, size int) error {
-	c.allowance = shared
-	if !c.charge(size) {
-		c.charge(-size)
-		return ErrOverBudget
+// readAll is io.ReadAll, with one allocation for a body that claims to be tiny.
+func readAll(body io.Reader, claimedSize int64) ([]byte, error) {
+	const tinySize = 8 << 10
+	if claimedSize < 0 || claimedSize > tinySize {
+		return io.ReadAll(body)
 	}
-	return nil
+	buffer := bytes.NewBuffer(make([]byte, 0, claimedSize+bytes.MinRead))
+	_, err := buffer.ReadFrom(body)
+	return buffer.Bytes(), err
 }
 
-// HoldAnswer charges an answer of size bytes to the memory budget until End. Call it just
-// before sending the answer. If it returns ErrOverBudget, drop the answer and send that error.
+// HoldBody makes the request share its connection's allowance, and holds a body of size bytes that has been
+// read already. Call it first. If it returns budget.ErrFull, drop the body and send that error.
+func (c *Caller) HoldBody(shared *budget.Allowance, size int) error {
+	c.memory.account.Allowance = shared
+	return c.bodyClaim().Hold(size)
+}
+
+// HoldAnswer ends the request's reservation, and holds an answer of size bytes until End. Call it just
+// before sending the answer. If it returns budget.ErrFull, drop the answer and send that error.
 //
 // It refuses only the answer to a request that has changed nothing, and only if the answer is
 // large or the request's shared allowance is used up.
 func (c *Caller) HoldAnswer(size int) error {
-	isLarge := size > freeSize
-	mayRefuse := !c.wrote && (isLarge || c.allowance != nil)
-	if !c.charge(size) && mayRefuse {
-		c.charge(-size)
-		return ErrOverBudget
+	isLarge := size > budget.SmallSize
+	mayRefuse := !c.wrote && (isLarge || c.memory.account.Allowance != nil)
+	if !mayRefuse {
+		c.answerClaim().ForceHold(size)
+	} else if err := c.answerClaim().Hold(size); err != nil {
+		return err
 	}
 	if isLarge {
 		c.setBusy(false) // The answer exceeds the socket's buffer, so the server will wait for the client.
@@ -70,34 +94,28 @@ func (c *Caller) HoldAnswer(size int) error {
 	return nil
 }
 
-// charge adds size bytes to what the request holds, and reports whether the budget has room
-// for them. They stay charged either way. A negative size gives bytes back.
-func (c *Caller) charge(size int) (withinBudget bool) {
-	added := int64(size)
-	c.heldSize += added
-	held := c.heldSize
-	if c.allowance != nil {
-		held = c.allowance.heldSize.Add(added)
-	}
-	before, after := max(held-added-freeSize, 0), max(held-freeSize, 0)
-	if before == 0 && after == 0 {
-		return true
-	}
-	return c.gateway.chargedSize.Add(after-before) <= MemoryBudget
-}
+// Stall notes that the server starts to wait for the client, which may be interrupted if it keeps memory from
+// others. A front end calls it before each write that can block, and calls End on the result afterwards.
+// It writes a large answer in pieces, so that a slow client does not look like one that has stopped.
+func (c *Caller) Stall(client budget.Client) *budget.Stall { return c.memory.account.Stall(client) }
 
-func (c *Caller) releaseMemory() { c.charge(-int(c.heldSize)) }
-
-// A chargingReader charges what it reads to the memory budget, and fails when that is used up.
+// A chargingReader holds what it reads in the memory budget, and fails when that is used up.
 type chargingReader struct {
 	source io.Reader
 	caller *Caller
+	client budget.Client
+	size   int
 }
 
-func (r chargingReader) Read(p []byte) (int, error) {
+func (r *chargingReader) Read(p []byte) (int, error) {
+	stall := r.caller.Stall(r.client)
 	n, err := r.source.Read(p)
-	if !r.caller.charge(n) {
-		return n, ErrOverBudget
+	if interrupted := stall.End(); interrupted {
+		return n, budget.ErrFull
+	}
+	r.size += n
+	if err := r.caller.bodyClaim().Hold(r.size); err != nil {
+		return n, err
 	}
 	return n, err
 }

@@ -88,8 +88,8 @@ var allowedTokens = map[string]string{
 // uncheckedMethods reach neither the store nor the registry, so they need no permission.
 var uncheckedMethods = []string{
 	"Caller.Authenticate", "Caller.Require", "Caller.End", "Caller.Problem",
-	"Caller.ReadBody", "Caller.HoldBody", "Caller.HoldAnswer", "Caller.OpenStream",
-	"Stream.Close", "Stream.Context", "Stream.ShouldReport",
+	"Caller.ReadBody", "Caller.HoldBody", "Caller.HoldAnswer", "Caller.Stall", "Caller.OpenStream",
+	"Stream.HoldEvents", "Stream.Close", "Stream.Context", "Stream.ShouldReport",
 	"Gateway.Accept", "Gateway.Forget", "Gateway.Begin", "Gateway.Route", "Gateway.UnknownRoute",
 	"Gateway.StopStreams", "Gateway.NeedsToken",
 	"Gateway.Ping", "Gateway.MaxEnvelope", // These two ask the store, but reveal nothing of a tenant.

@@ -6,7 +6,9 @@ import (
 	"io"
 	"iter"
 
+	"github.com/statestored/statestored/internal/budget"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/store/scan"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/statestore"
@@ -51,6 +53,7 @@ func (c *Caller) OpenStream(ctx context.Context) (*Stream, error) {
 	if c.credential != nil {
 		ctx, s.releaseToken = c.credential.whileValid(ctx)
 	}
+	ctx = budget.WithClaim(ctx, c.answerClaim())
 	s.ctx, s.releaseServer = endWith(ctx, g.stopping, errStopping)
 	return s, nil
 }
@@ -99,7 +102,7 @@ func (s *Stream) Watch(
 			case err == nil && event.Kind == statestore.EventStale && !started:
 				err = event.Cause
 			case err == nil && event.Kind == statestore.EventPut:
-				err = s.resolve(&event, resolver)
+				err = s.preparePut(&event, resolver)
 			}
 			if err != nil {
 				yield(nil, err)
@@ -109,9 +112,28 @@ func (s *Stream) Watch(
 				return
 			}
 			started = true
+			event = statestore.Event{} // An idle watch must not keep its last value.
+			s.caller.answerClaim().Release()
 		}
 	}
 }
+
+// preparePut makes room in the memory budget for the front end to encode a put event, and resolves its value.
+func (s *Stream) preparePut(event *statestore.Event, resolver *statestore.Resolver) error {
+	size := len(event.Entry.Envelope.Payload)
+	// A watch that holds a page has had its turn. If it waited here, the pages could fill the budget for good.
+	holdsPage := s.caller.memory.account.Held() >= size
+	if size > budget.SmallSize && !holdsPage {
+		if err := s.caller.answerClaim().AwaitHoldForEver(s.ctx, budget.Cost(size)); err != nil {
+			return context.Cause(s.ctx)
+		}
+	}
+	return s.resolve(event, resolver)
+}
+
+// HoldEvents holds the encoded form of a watch's events in the memory budget, until the watch's next event.
+// Call it just before sending them.
+func (s *Stream) HoldEvents(size int) { s.caller.answerClaim().ForceHold(size) }
 
 // resolve rewrites a put event's value, or marks the event as unreadable. It returns an error
 // only if the server has failed.
@@ -160,6 +182,9 @@ func (s *Stream) Events(opts schemareg.EventOptions) (schemareg.EventPage, error
 func (s *Stream) Export(w io.Writer) error {
 	store, err := s.caller.forReading(s.ctx, ExportTenant)
 	if err != nil {
+		return err
+	}
+	if err := s.caller.answerClaim().AwaitHold(s.ctx, s.caller.gateway.budget.PageCost(scan.BulkBytes)); err != nil {
 		return err
 	}
 	_, err = store.Export(s.ctx, w, statestore.ExportOptions{})

@@ -80,6 +80,9 @@ func (c *Caller) DeadLetters(
 	if err != nil {
 		return statestore.DeadLetterPage{}, err
 	}
+	if err := c.reservePage(ctx, opts.Limit); err != nil {
+		return statestore.DeadLetterPage{}, err
+	}
 	return store.DeadLetters(ctx, subscription, opts)
 }
 

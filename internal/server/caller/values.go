@@ -1,9 +1,11 @@
 package caller
 
 import (
+	"cmp"
 	"context"
 	"time"
 
+	"github.com/statestored/statestored/internal/budget"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
 )
@@ -14,18 +16,14 @@ func (c *Caller) Get(ctx context.Context, topic topicpath.Topic) (statestore.Ent
 	if err != nil {
 		return statestore.Entry{}, err
 	}
-	return store.Get(ctx, topic)
-}
-
-// GetBatch is [statestore.Store.GetBatch]. It needs [ReadValues].
-func (c *Caller) GetBatch(
-	ctx context.Context, topics []topicpath.Topic,
-) ([]statestore.BatchItem[statestore.Entry], error) {
-	store, err := c.forReading(ctx, ReadValues)
-	if err != nil {
-		return nil, err
+	if err := c.reserve(ctx, budget.Cost(c.gateway.valueSizes.predict(topic))); err != nil {
+		return statestore.Entry{}, err
 	}
-	return store.GetBatch(ctx, topics)
+	entry, err := store.Get(ctx, topic)
+	if err == nil {
+		c.gateway.valueSizes.note(topic, sizeOf(&entry.Envelope))
+	}
+	return entry, err
 }
 
 // List is [statestore.Store.List]. It needs [ReadValues].
@@ -34,13 +32,35 @@ func (c *Caller) List(ctx context.Context, opts statestore.ListOptions) (statest
 	if err != nil {
 		return statestore.Page{}, err
 	}
-	return store.List(ctx, opts)
+	if err := c.reservePage(ctx, opts.Limit); err != nil {
+		return statestore.Page{}, err
+	}
+	page, err := store.List(ctx, opts)
+	if !opts.OmitPayloads {
+		for i := range page.Entries {
+			env := &page.Entries[i].Envelope
+			c.gateway.valueSizes.note(env.Topic, sizeOf(env))
+		}
+	}
+	return page, err
 }
+
+// reservePage reserves memory for a page of up to limit values. A limit of 0 stands for the default.
+func (c *Caller) reservePage(ctx context.Context, limit int) error {
+	count := cmp.Or(limit, statestore.MaxPageEntries) + 1 // One more value shows whether another page follows.
+	return c.reserve(ctx, c.gateway.budget.ValuesCost(count, statestore.MaxPageBytes))
+}
+
+// treeBytes is roughly the most that the keys for one page of the tree take.
+const treeBytes = 1 << 20
 
 // Tree is [statestore.Store.Tree]. It needs [ReadValues].
 func (c *Caller) Tree(ctx context.Context, opts statestore.TreeOptions) (statestore.TreePage, error) {
 	store, err := c.forReading(ctx, ReadValues)
 	if err != nil {
+		return statestore.TreePage{}, err
+	}
+	if err := c.reserve(ctx, budget.Cost(treeBytes)); err != nil {
 		return statestore.TreePage{}, err
 	}
 	return store.Tree(ctx, opts)
@@ -63,7 +83,19 @@ func (c *Caller) Apply(ctx context.Context, op statestore.Op) (statestore.Result
 	if err != nil {
 		return statestore.Result{}, err
 	}
+	c.noteSizes(op)
 	return store.Apply(ctx, op)
+}
+
+// noteSizes records the sizes of the values that are about to be put. It passes over the small ones,
+// so that a write which then fails cannot make an unknown attribute look small.
+func (c *Caller) noteSizes(ops ...statestore.Op) {
+	for i := range ops {
+		env := &ops[i].Envelope
+		if size := sizeOf(env) + len(ops[i].JSON); budget.Cost(size) > budget.SmallSize {
+			c.gateway.valueSizes.note(env.Topic, size)
+		}
+	}
 }
 
 // Validate is [statestore.Store.Validate]. It needs [WriteValues].
@@ -83,6 +115,7 @@ func (c *Caller) ApplyBatch(
 	if err != nil {
 		return nil, err
 	}
+	c.noteSizes(ops...)
 	return store.ApplyBatch(ctx, ops)
 }
 
@@ -92,6 +125,7 @@ func (c *Caller) Txn(ctx context.Context, ops []statestore.Op) ([]statestore.Res
 	if err != nil {
 		return nil, err
 	}
+	c.noteSizes(ops...)
 	return store.Txn(ctx, ops)
 }
 

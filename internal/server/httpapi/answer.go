@@ -24,7 +24,23 @@ func (r *request) send(status int, mediaType string, body []byte) {
 	header["Content-Length"] = values[1:2:2]
 	header["X-Content-Type-Options"] = values[2:3:3]
 	r.sendStatus(status)
-	_, _ = r.w.Write(body) // If the client has gone, there is nobody to tell.
+	_, _ = r.write(body) // If the client has gone, there is nobody to tell.
+}
+
+// pieceSize is how much of an answer a client must read within budget.MaxStall, while memory is short.
+const pieceSize = 128 << 10
+
+// write adds data to an answer that has begun.
+func (r *request) write(data []byte) (written int, err error) {
+	for written < len(data) && err == nil {
+		piece := data[written:min(written+pieceSize, len(data))]
+		var n int
+		stall := r.caller.Stall(r)
+		n, err = r.w.Write(piece)
+		stall.End()
+		written += n
+	}
+	return written, err
 }
 
 // sendStatus sends the status and the headers. For an answer without a body, that is all.

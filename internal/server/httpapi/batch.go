@@ -6,6 +6,7 @@ import (
 	"github.com/statestored/statestored/internal/avro/jsontext"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/scratch"
+	"github.com/statestored/statestored/internal/server/caller"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
@@ -18,9 +19,6 @@ type (
 
 // maxBatchBody leaves room for the envelopes around the largest batch of values.
 const maxBatchBody = 2 * statestore.MaxPageBytes
-
-var errBatchFull = errcode.TooLarge.Errorf(
-	"the answer has reached %d bytes; ask for this topic again", statestore.MaxPageBytes)
 
 // batchGet serves POST /v1/batch/get.
 func batchGet(r *request) error {
@@ -46,7 +44,7 @@ func batchGet(r *request) error {
 }
 
 // resolveEntries applies ?as= to each entry. A reader's defaults make values grow, so the
-// entries beyond statestore.MaxPageBytes get errBatchFull.
+// entries beyond statestore.MaxPageBytes get caller.ErrBatchFull.
 func (r *request) resolveEntries(entries []entryItem, resolver *statestore.Resolver) {
 	size := 0
 	for i := range entries {
@@ -55,7 +53,7 @@ func (r *request) resolveEntries(entries []entryItem, resolver *statestore.Resol
 			continue
 		}
 		if size > statestore.MaxPageBytes {
-			item.Err = errBatchFull
+			item.Err = caller.ErrBatchFull
 			continue
 		}
 		item.Err = resolver.Resolve(r.Context(), &item.Value)
@@ -69,7 +67,7 @@ func (r *request) sendEntriesJSON(entries []entryItem) error {
 	size := 0
 	return sendResultsJSON(r, entries, func(entry *statestore.Entry) ([]byte, error) {
 		if size > statestore.MaxPageBytes {
-			return nil, errBatchFull
+			return nil, caller.ErrBatchFull
 		}
 		text, err := r.entryJSON(entry)
 		size += len(text)

@@ -56,7 +56,7 @@ func TestLargeBodiesAreShed(t *testing.T) {
 	testkit.Must(store.Apply(t.Context(), teststore.JSON("Site.1.Pump", large)))
 
 	hog := gateway.Begin(t.Context(), gateway.UnknownRoute(), "GET", "/")
-	testkit.Check(t, hog.HoldAnswer(caller.MemoryBudget))
+	testkit.Check(t, hog.HoldAnswer(caller.DefaultMaxMemory))
 	s.refused(429, "overloaded", "large", "PUT "+pump, large)
 	s.equal(s.do(429, "GET "+pump, "").header.Get("ETag"), "")
 	s.do(201, "PUT /v1/state/Site.2.Pump", `{"rpm":1}`)

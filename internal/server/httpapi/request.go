@@ -5,10 +5,12 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 
 	"github.com/statestored/statestored/internal/avro/jsontext"
+	"github.com/statestored/statestored/internal/budget"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/server/caller"
 	"github.com/statestored/statestored/topicpath"
@@ -35,6 +37,17 @@ func (r *request) end() { r.caller.End(r.status) }
 
 // answerBegun reports whether the status has been sent, after which it cannot report an error.
 func (r *request) answerBegun() bool { return r.status != 0 }
+
+// Interrupt fails the read of the body, or the write of the answer, that waits for the client. It is part of
+// budget.Client. A deadline leaves the other requests of an HTTP/2 connection alone.
+func (r *request) Interrupt() {
+	control := http.NewResponseController(r.w)
+	setDeadline := control.SetReadDeadline
+	if r.answerBegun() {
+		setDeadline = control.SetWriteDeadline
+	}
+	_ = setDeadline(time.Now()) // It fails only for a writer that has no deadlines.
+}
 
 // uncancelled returns the context for a short read. Finishing such a read is cheaper than
 // watching for the client to leave.
@@ -68,8 +81,8 @@ func (r *request) readBody(what string, limit int) ([]byte, error) {
 	if r.ContentLength > int64(limit) {
 		return nil, bodyTooLarge(what, limit)
 	}
-	body, err := r.caller.ReadBody(http.MaxBytesReader(r.w, r.Body, int64(limit)), r.ContentLength)
-	if err == nil || errors.Is(err, caller.ErrOverBudget) {
+	body, err := r.caller.ReadBody(http.MaxBytesReader(r.w, r.Body, int64(limit)), r.ContentLength, r)
+	if err == nil || errors.Is(err, budget.ErrFull) {
 		return body, err
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {

@@ -89,7 +89,7 @@ func (s *stream) Write(data []byte) (int, error) {
 	if s.Method == http.MethodHead {
 		return 0, errHeadOnly
 	}
-	return s.w.Write(data)
+	return s.write(data)
 }
 
 // writeNow is Write, and then sends all that is buffered to the client.
@@ -97,5 +97,6 @@ func (s *stream) writeNow(data []byte) error {
 	if _, err := s.Write(data); err != nil {
 		return err
 	}
+	defer s.caller.Stall(s.request).End()
 	return s.control.Flush()
 }

@@ -84,6 +84,7 @@ func (w *watchWriter) writeEvent(event *statestore.Event) (ok bool) {
 	if event.More && len(data) < watchWriteSize && w.answerBegun() {
 		return true
 	}
+	w.source.HoldEvents(len(data))
 	if event.More {
 		_, err = w.Write(data)
 	} else {

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/statestored/statestored/internal/budget"
 	"github.com/statestored/statestored/internal/store/observe"
 	"github.com/statestored/statestored/statestore"
 )
@@ -53,8 +54,8 @@ type Metrics struct {
 
 type rejectionLabels struct{ tenant, code, typ, definition string }
 
-// New returns the metrics of a store, and makes them the store's observer.
-func New(store *statestore.Store) *Metrics {
+// New returns the metrics of a store and of a memory budget, and makes them the store's observer.
+func New(store *statestore.Store, memory *budget.Budget) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector())
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -89,6 +90,7 @@ func New(store *statestore.Store) *Metrics {
 		rejections:      counter("rejections_total", "Writes that failed.", "tenant", "code", "type", "definition"),
 		rejectionSeries: map[rejectionLabels]bool{},
 	}
+	addMemoryMetrics(factory, memory)
 	// An alert can see the first loss only if the counter was reported as 0 before.
 	for _, what := range []observe.Loss{observe.Values, observe.Registry} {
 		m.losses.WithLabelValues(string(what))

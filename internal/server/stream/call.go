@@ -117,6 +117,7 @@ func (c *call) answer() error {
 // send sends one frame of the call. If the server has failed, a FrameGoAway goes first, so that
 // a load balancer can give the client's next call to another server.
 func (c *call) send(kind wire.FrameKind, body []byte) {
+	defer c.caller.Stall(c.connection).End()
 	if c.serverFailed {
 		c.serverFailed = false
 		c.connection.send(wire.Frame{Kind: wire.FrameGoAway})
@@ -144,7 +145,9 @@ func (c *call) sendLast(kind wire.FrameKind, body []byte) {
 // sendPiece sends a piece of a large body. If the client no longer wants the body, or the
 // deadline has passed, it aborts the call instead and returns false.
 func (c *call) sendPiece(kind wire.FrameKind, piece []byte, deadline time.Time) (ok bool) {
+	stall := c.caller.Stall(c.connection)
 	c.connection.pieceTurn <- struct{}{}
+	stall.End()
 	defer func() { <-c.connection.pieceTurn }()
 	if c.unwanted.Load() || c.connection.ctx.Err() != nil || time.Now().After(deadline) {
 		c.send(wire.FrameAborted, nil)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/statestored/statestored/internal/budget"
 	"github.com/statestored/statestored/internal/scratch"
-	"github.com/statestored/statestored/internal/server/caller"
 	"github.com/statestored/statestored/internal/wire"
 )
 
@@ -42,7 +42,7 @@ type connection struct {
 	hangUp      context.CancelFunc
 	uncancelled context.Context // has the values of ctx, and never ends
 
-	allowance caller.Allowance
+	allowance budget.Allowance
 	writeTurn chan struct{} // holds a token while a frame is being written
 	// pieceTurn holds a token while a piece of a large answer is being written or waits for
 	// writeTurn. However many large answers there are, a small frame waits for only one piece.
@@ -221,6 +221,10 @@ func (c *connection) drain() {
 	c.running.Wait()
 	time.AfterFunc(lingerLimit, c.hangUp)
 }
+
+// Interrupt hangs up on a client that does not read. A frame that is half written cannot be taken back, so
+// the connection's other calls end too. It is part of budget.Client.
+func (c *connection) Interrupt() { c.hangUp() }
 
 // send writes one frame, and hangs up if that fails. It copies the frame only once its turn has
 // come. If the client stops reading, its pings go unanswered, and readFrames's timer hangs up.

@@ -271,7 +271,7 @@ func TestTheCallsOfAConnectionShareItsFreeMemory(t *testing.T) {
 	web := httptest.NewServer(stream.New(gateway))
 	t.Cleanup(web.Close)
 	hog := gateway.Begin(t.Context(), gateway.Route("GET /hog"), "GET", "/hog")
-	testkit.Check(t, hog.HoldAnswer(caller.MemoryBudget+64<<10))
+	testkit.Check(t, hog.HoldAnswer(caller.DefaultMaxMemory))
 
 	p := dial(t, web.URL, "")
 	p.send(wire.FrameGet, 1, getPump)

@@ -70,6 +70,7 @@ func (s *eventSender) sendEvent(event *statestore.Event) (ok bool) {
 		return true
 	}
 	s.begun = true
+	s.source.HoldEvents(len(data))
 	ok = s.sendData(data)
 	scratch.Put(s.pending)
 	s.pending = nil
@@ -78,7 +79,9 @@ func (s *eventSender) sendEvent(event *statestore.Event) (ok bool) {
 
 func (s *eventSender) sendData(data []byte) (ok bool) {
 	for len(data) > 0 {
+		stall := s.caller.Stall(s)
 		size := s.window.take(s.source.Context(), min(len(data), wire.MaxFrameBody))
+		stall.End()
 		if size == 0 {
 			return false
 		}
@@ -87,6 +90,9 @@ func (s *eventSender) sendData(data []byte) (ok bool) {
 	}
 	return true
 }
+
+// Interrupt ends a watch whose client gives no credit, and leaves the connection open. It is part of budget.Client.
+func (s *eventSender) Interrupt() { s.cancel() }
 
 // A window counts the bytes of a watch for which the client has room. One goroutine takes
 // from it, and another adds to it.

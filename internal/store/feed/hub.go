@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/statestored/statestored/internal/budget"
 	"github.com/statestored/statestored/internal/patterntree"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/internal/store/scan"
@@ -14,8 +15,12 @@ import (
 	"github.com/statestored/statestored/topicpath"
 )
 
-// maxQueueSize is how many bytes of changes may wait for one listener.
-const maxQueueSize = 1 << 20
+const (
+	// maxQueueSize is how many bytes of changes may wait for one listener.
+	maxQueueSize = 1 << 20
+	// minQueueSize is how many may wait however full the memory budget is.
+	minQueueSize = 8 << 10
+)
 
 // A Hub tails each watched partition's log once, and queues each change for the listeners
 // whose patterns match it.
@@ -46,6 +51,7 @@ type tail struct {
 type listener struct {
 	patterns   []topicpath.Pattern
 	partitions []int
+	budget     *budget.Budget // nil if the queue is not charged to one
 	// wake gets a signal when the queue grows and when the listener is dropped.
 	wake chan struct{}
 
@@ -78,9 +84,14 @@ func (h *Hub) Close() {
 // join adds a listener for a query. It returns the positions after which the listener gets
 // every change. A partition that has no tail yet gets one that starts at its head.
 func (h *Hub) join(q *scan.Query, heads []int64) (*listener, []int64) {
+	return h.joinWithin(nil, q, heads)
+}
+
+// joinWithin is join for a listener whose queue is charged to a memory budget, which may be nil.
+func (h *Hub) joinWithin(memory *budget.Budget, q *scan.Query, heads []int64) (*listener, []int64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	l := &listener{patterns: q.Patterns(), partitions: q.Partitions(), wake: make(chan struct{}, 1)}
+	l := &listener{patterns: q.Patterns(), partitions: q.Partitions(), budget: memory, wake: make(chan struct{}, 1)}
 	if h.closed {
 		l.droppedAt = heads
 		l.dropCause = tenant.ErrClosed
@@ -99,7 +110,7 @@ func (h *Hub) join(q *scan.Query, heads []int64) (*listener, []int64) {
 }
 
 // take empties a listener's queue. If the listener was dropped, no batch follows this
-// one, and cause is the failure, if any, that it was dropped for.
+// one, and cause is the failure, if any, that it was dropped for. Pass the changes to l.release afterwards.
 func (h *Hub) take(l *listener) (b batch, dropped bool, cause error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -114,6 +125,8 @@ func (h *Hub) leave(l *listener) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.drop(l, nil)
+	l.release(l.queue)
+	l.queue = nil
 }
 
 // runTail passes a partition's log on, until it fails or has no listeners left.
@@ -181,19 +194,26 @@ func (h *Hub) positionsOf(l *listener) []int64 {
 	return positions
 }
 
-// enqueue adds a change to each listener's queue. It drops a listener whose queue is full,
-// but only between two log entries, because a cursor cannot point inside an entry.
+// enqueue adds a change to each listener's queue. It drops a listener whose queue is full, or for whose
+// change the memory budget has no room. But it does so only between two log entries, because a cursor cannot point inside an entry.
 func (h *Hub) enqueue(listeners []*listener, change *loggedChange) {
 	for _, l := range listeners {
+		if l.droppedAt != nil { // It was dropped for this change, which matched two of its patterns.
+			continue
+		}
+		isMidEntry := false
 		if n := len(l.queue); n > 0 {
 			last := l.queue[n-1]
 			if last == change { // Two of the listener's patterns matched.
 				continue
 			}
-			if l.queueSize > maxQueueSize && !last.inSameEntry(change) {
-				h.drop(l, nil)
-				continue
-			}
+			isMidEntry = last.inSameEntry(change)
+		}
+		isFull := l.queueSize > maxQueueSize && !isMidEntry
+		mustFit := isMidEntry || l.queueSize+change.size() <= minQueueSize
+		if isFull || !change.hold(l.budget, mustFit) {
+			h.drop(l, nil)
+			continue
 		}
 		l.queue = append(l.queue, change)
 		l.queueSize += change.size()

@@ -112,7 +112,8 @@ func (w *watch) sendSnapshot(ctx context.Context, heads []int64) error {
 
 	s := newSnapshot(len(heads))
 	pages := storage.Scan{Records: true, Limit: scan.BulkEntries, MaxBytes: scan.BulkBytes}
-	err := w.query.Walk(ctx, pages, func(r scan.Range, page storage.ScanResult) error {
+	memory := scan.Memory{Account: w.account, StillWaiting: w.emitProgress}
+	err := w.query.WalkWithin(ctx, memory, pages, func(r scan.Range, page storage.ScanResult) error {
 		i := w.indexOf(r.Partition)
 		s.addPage(r, page, i, heads[i])
 		return w.sendPage(ctx, page.Items)
@@ -134,6 +135,7 @@ func (w *watch) sendPage(ctx context.Context, items []storage.Item) error {
 		}
 		puts[i] = &tenant.Change{Value: value}
 	}
+	clear(items) // The decoded values are copies, and the watcher may take long over them.
 	if err := w.emitChanges(puts); err != nil {
 		return err
 	}

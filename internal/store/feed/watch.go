@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/statestored/statestored/internal/backoff"
+	"github.com/statestored/statestored/internal/budget"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/store/scan"
 	"github.com/statestored/statestored/internal/store/tenant"
@@ -32,6 +33,7 @@ func (h *Hub) Watch(ctx context.Context, q *scan.Query, cursor string, yield fun
 		hub:        h,
 		query:      q,
 		yield:      yield,
+		account:    budget.ClaimOf(ctx).Account,
 		positions:  positions,
 		needsReset: cursor != "",
 		lastEvent:  time.Now(),
@@ -48,6 +50,8 @@ type watch struct {
 	hub   *Hub
 	query *scan.Query
 	yield func(Event) bool
+	// account pays for the pages that the watch reads. It is nil if there is no memory budget.
+	account *budget.Account
 
 	// positions holds, for each of the query's partitions, the log entry up to which the
 	// watcher has every change. It is nil until a snapshot is complete.
@@ -100,7 +104,11 @@ func (w *watch) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l, listenerStart := w.hub.join(w.query, heads)
+	var memory *budget.Budget
+	if w.account != nil {
+		memory = w.account.Budget
+	}
+	l, listenerStart := w.hub.joinWithin(memory, w.query, heads)
 	defer w.hub.leave(l)
 
 	// The cursor of a store with another number of partitions counts as no cursor.
@@ -130,30 +138,50 @@ func (w *watch) follow(ctx context.Context) error {
 
 // catchUp reads the log of the query's i-th partition, until the watcher has reached a target.
 func (w *watch) catchUp(ctx context.Context, i int, target int64) error {
-	partition := w.query.Partitions()[i]
+	claim := budget.Claim{Account: w.account}
+	defer claim.Release()
+	read := budget.PageRead[batch]{
+		MaxBytes: scan.BulkBytes,
+		Read:     func() (batch, int, error) { return w.readBatch(ctx, i) },
+	}
 	for w.positions[i] < target {
-		entries, err := w.hub.readLogInTurn(ctx, partition, w.positions[i])
+		b, err := read.Await(ctx, &claim, w.emitProgress)
 		if err != nil {
 			return err
 		}
-		if len(entries) == 0 { // The log ends before the target, so storage has gone backwards.
-			return errLogGap
-		}
-		b := batch{positions: slices.Clone(w.positions)}
-		for _, entry := range entries {
-			for _, change := range entry.Changes {
-				if w.query.Has(change.Topic) {
-					b.changes = append(b.changes, &loggedChange{Change: change, partition: partition, position: entry.ID})
-				}
-			}
-			b.positions[i] = entry.ID
-			w.snapshot.confirm(i, entry.ID)
+		for _, position := range b.entries {
+			w.snapshot.confirm(i, position)
 		}
 		if err := w.deliver(ctx, b); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// readBatch reads the watcher's next changes from the log of the query's i-th partition. It also returns their size.
+func (w *watch) readBatch(ctx context.Context, i int) (b batch, size int, err error) {
+	partition := w.query.Partitions()[i]
+	entries, err := w.hub.readLogInTurn(ctx, partition, w.positions[i])
+	if err != nil {
+		return batch{}, 0, err
+	}
+	if len(entries) == 0 { // The log ends before the target, so storage has gone backwards.
+		return batch{}, 0, errLogGap
+	}
+	b.positions = slices.Clone(w.positions)
+	for _, entry := range entries {
+		for _, change := range entry.Changes {
+			if w.query.Has(change.Topic) {
+				logged := &loggedChange{Change: change, partition: partition, position: entry.ID}
+				b.changes = append(b.changes, logged)
+				size += logged.size()
+			}
+		}
+		b.positions[i] = entry.ID
+		b.entries = append(b.entries, entry.ID)
+	}
+	return b, size, nil
 }
 
 // relay delivers what the hub queues, until the hub drops the listener.
@@ -164,7 +192,7 @@ func (w *watch) relay(ctx context.Context, l *listener) error {
 	defer ticker.Stop()
 	for {
 		b, dropped, cause := w.hub.take(l)
-		if err := w.deliver(ctx, b); err != nil {
+		if err := w.deliverQueued(ctx, l, b); err != nil {
 			return err
 		}
 		if dropped {
@@ -179,6 +207,12 @@ func (w *watch) relay(ctx context.Context, l *listener) error {
 			return ctx.Err()
 		}
 	}
+}
+
+// deliverQueued is deliver for a batch from a listener's queue.
+func (w *watch) deliverQueued(ctx context.Context, l *listener, b batch) error {
+	defer l.release(b.changes)
+	return w.deliver(ctx, b)
 }
 
 // deliver emits those changes of a batch that the watcher does not have yet, and moves

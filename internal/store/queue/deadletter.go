@@ -29,7 +29,7 @@ func (m *Manager) DeadLetters(
 		return nil, "", err
 	}
 	for i, delivery := range stored {
-		if i == limit || delivery.Topic.String() > frontier {
+		if i == limit {
 			return letters, stored[i-1].Topic.String(), nil
 		}
 		message, err := m.decode(ctx, delivery)
@@ -67,7 +67,10 @@ func (m *Manager) readDeadLetters(
 		if mayHaveMore := len(found) > limit || bytes >= maxBytes; mayHaveMore {
 			frontier = min(frontier, found[len(found)-1].Topic.String())
 		}
-		letters = append(letters, found...)
+		// Each partition gives at least one letter, however large. Those beyond the frontier are not kept.
+		letters = slices.DeleteFunc(append(letters, found...), func(letter storage.Delivery) bool {
+			return letter.Topic.String() > frontier
+		})
 	}
 	slices.SortFunc(letters, func(a, b storage.Delivery) int { return a.Topic.Compare(b.Topic) })
 	return letters, frontier, nil
