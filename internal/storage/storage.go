@@ -41,6 +41,7 @@ import (
 type Engine interface {
 	RegistryLog
 	Queues
+	Polls
 
 	// Tenant returns the engine of the named tenant, and creates the tenant's
 	// partitions if they do not exist. The two engines share their connections or
@@ -74,7 +75,7 @@ type Engine interface {
 	Changes(ctx context.Context, partition int, after int64, maxBytes int) ([]LogEntry, error)
 	// AwaitChanges is Changes for the one reader that tails a partition. If there
 	// is no entry above after, it waits for one, and returns nothing once wait has
-	// passed. The wait must be at most a second. Only the limits of the log itself
+	// passed. The wait must be at most MaxAwait. Only the limits of the log itself
 	// bound the size of the answer.
 	AwaitChanges(ctx context.Context, partition int, after int64, wait time.Duration) ([]LogEntry, error)
 
@@ -100,6 +101,9 @@ type Engine interface {
 	// share. Later calls fail with errcode.Unavailable.
 	Close() error
 }
+
+// MaxAwait is the longest wait of [Engine.AwaitChanges].
+const MaxAwait = 4 * time.Second
 
 // ErrGone is matched by the errors of an engine whose data has vanished, as when
 // Redis restarts empty.

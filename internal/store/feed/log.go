@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// tailWait is how long a tail blocks in storage before it checks the log's head.
+	// tailWait is how often a tail that gets no entries checks the log's head.
 	tailWait = 500 * time.Millisecond
 	// logTimeout bounds one read of a log, so that storage that hangs shows as stale.
 	logTimeout = 4 * time.Second
@@ -36,17 +36,57 @@ func (h *Hub) heads(ctx context.Context, partitions []int) ([]int64, error) {
 	return heads, err
 }
 
-// awaitLog waits briefly for the entries that follow a position. It is for a tail.
+// awaitLog waits for the entries that follow a position. It is for a tail, and may return none.
 func (h *Hub) awaitLog(partition int, position int64) ([]storage.LogEntry, error) {
-	ctx, cancel := context.WithTimeout(h.ctx, logTimeout)
+	entries, err := h.blockOnLog(h.ctx, partition, position, tailWait)
+	if err != nil || len(entries) > 0 {
+		return entries, err
+	}
+	return h.awaitQuietLog(partition, position)
+}
+
+// awaitQuietLog blocks in storage for as long as an engine allows, so that a quiet log costs next to nothing.
+//
+// Silence may also mean that storage hangs, or that the log was lost or went backwards. So the tail
+// keeps comparing its position with the tenant's polls, and reads the log if they do not agree.
+func (h *Hub) awaitQuietLog(partition int, position int64) ([]storage.LogEntry, error) {
+	ctx, cancel := context.WithCancel(h.ctx)
 	defer cancel()
-	entries, err := h.tenant.Engine.AwaitChanges(ctx, partition, position, tailWait)
+	type answer struct {
+		entries []storage.LogEntry
+		err     error
+	}
+	answered := make(chan answer, 1)
+	h.running.Go(func() {
+		entries, err := h.blockOnLog(ctx, partition, position, storage.MaxAwait)
+		answered <- answer{entries, err}
+	})
+	checks := time.Tick(tailWait)
+	for {
+		if !h.tenant.LastPoll().ShowsHead(partition, position) {
+			readCtx, cancelRead := context.WithTimeout(ctx, logTimeout)
+			entries, err := h.readLog(readCtx, partition, position)
+			cancelRead()
+			if err != nil || len(entries) > 0 {
+				return entries, err
+			}
+		}
+		select {
+		case a := <-answered:
+			return a.entries, a.err
+		case <-checks:
+		}
+	}
+}
+
+func (h *Hub) blockOnLog(
+	ctx context.Context, partition int, position int64, wait time.Duration,
+) ([]storage.LogEntry, error) {
+	ctx, cancel := context.WithTimeout(ctx, wait+logTimeout)
+	defer cancel()
+	entries, err := h.tenant.Engine.AwaitChanges(ctx, partition, position, wait)
 	if err != nil {
 		return nil, err
-	}
-	if len(entries) == 0 {
-		// Silence may also mean that the log was lost or went backwards. readLog notices that.
-		return h.readLog(ctx, partition, position)
 	}
 	return entries, checkChain(entries, position)
 }

@@ -2,11 +2,12 @@ package feed
 
 import (
 	"context"
+	"slices"
 
 	"github.com/statestored/statestored/internal/store/scan"
 )
 
-// A Notifier signals that a topic of a query may have changed, without saying which.
+// A Notifier signals that a topic of a query may have changed, and says in which partition.
 // It lets a worker that waits for a message sleep instead of poll.
 type Notifier struct {
 	hub      *Hub
@@ -27,11 +28,14 @@ func (h *Hub) Notify(ctx context.Context, q *scan.Query) (*Notifier, error) {
 // Changed returns the channel that gets the signals.
 func (n *Notifier) Changed() <-chan struct{} { return n.listener.wake }
 
-// Clear discards the changes that have been signalled. It returns false if the hub has
-// dropped the Notifier, which then signals nothing more.
-func (n *Notifier) Clear() (alive bool) {
-	_, dropped, _ := n.hub.take(n.listener) // The caller meets any failure of storage itself.
-	return !dropped
+// Take returns the partitions of the changes that have been signalled since the last call.
+// alive is false if the hub has dropped the Notifier, which then signals nothing more.
+func (n *Notifier) Take() (partitions []int, alive bool) {
+	taken, dropped, _ := n.hub.take(n.listener) // The caller meets any failure of storage itself.
+	for _, change := range taken.changes {
+		partitions = append(partitions, change.partition)
+	}
+	return slices.Compact(partitions), !dropped
 }
 
 // Close ends the signals.

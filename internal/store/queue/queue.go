@@ -5,7 +5,8 @@
 // package handles only the rest:
 //
 //   - start.go: queues the values that were there before a subscription was.
-//   - receive.go, settle.go, receipt.go: leases messages, and ends their leases.
+//   - receive.go, round.go, settle.go, receipt.go: leases messages, and ends their leases.
+//   - line.go: lets workers wait for a message.
 //   - deadletter.go: lists, replays and drops dead letters.
 //   - contents.go: reads and fills a queue directly, as backups do.
 //
@@ -38,13 +39,13 @@ type Manager struct {
 	deleted int
 
 	mu sync.Mutex
-	// settled has a channel for each queue, by ID, on which a worker waits. See nextSettlement.
-	settled map[string]chan struct{}
+	// lines has the line of each queue that has workers, by ID.
+	lines map[string]*line
 }
 
 // NewManager returns the Manager of a tenant. The caller runs [Manager.Maintain].
 func NewManager(t *tenant.Tenant, hub *feed.Hub) *Manager {
-	return &Manager{tenant: t, hub: hub, starting: semaphore.NewWeighted(1), settled: map[string]chan struct{}{}}
+	return &Manager{tenant: t, hub: hub, starting: semaphore.NewWeighted(1), lines: map[string]*line{}}
 }
 
 // Maintain deletes the queues of removed subscriptions, and starts new subscriptions.
@@ -97,25 +98,4 @@ func (m *Manager) Size(ctx context.Context, sub rules.Subscription) (storage.Que
 
 func (m *Manager) topicsOf(sub rules.Subscription) *scan.Query {
 	return scan.New(m.tenant.Engine, sub.Pattern)
-}
-
-// nextSettlement returns a channel that is closed when this process next settles or replays
-// a message of the subscription. That may make another message available.
-func (m *Manager) nextSettlement(sub rules.Subscription) <-chan struct{} {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.settled[sub.ID] == nil {
-		m.settled[sub.ID] = make(chan struct{})
-	}
-	return m.settled[sub.ID]
-}
-
-// wakeWorkers closes the channel of nextSettlement.
-func (m *Manager) wakeWorkers(sub rules.Subscription) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if waiting, ok := m.settled[sub.ID]; ok {
-		close(waiting)
-		delete(m.settled, sub.ID)
-	}
 }

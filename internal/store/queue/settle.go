@@ -43,7 +43,6 @@ type settleCall struct {
 
 // Settle carries out each settlement by itself, and stores its outcome in it.
 func (m *Manager) Settle(ctx context.Context, sub rules.Subscription, settlements []Settlement) {
-	defer m.wakeWorkers(sub)
 	byPartition := make([][]settleCall, len(m.tenant.Partitions))
 	for i := range settlements {
 		s := &settlements[i]
@@ -86,6 +85,7 @@ func (m *Manager) settleTogether(ctx context.Context, sub rules.Subscription, p 
 		requests[i] = call.request
 	}
 	results, err := m.tenant.Engine.Settle(ctx, p.Index, sub.Queue(), requests)
+	m.wakeWorkers(sub, p.Index)
 	for i, call := range calls {
 		switch {
 		case err != nil:

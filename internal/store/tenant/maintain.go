@@ -4,15 +4,76 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/internal/store/observe"
+	"github.com/statestored/statestored/internal/store/parallel"
 )
 
+// sweepDueLifetime is how long the time of a partition's next sweep is trusted while its head stays the
+// same. Reading the time again finds what no commit announces, such as a repaired index.
+const sweepDueLifetime = 10 * time.Second
+
+// An upkeep is what Maintain remembers of a partition. The zero value says that the partition needs work.
+type upkeep struct {
+	head     int64 // the partition has been maintained up to this head
+	sweepDue int64 // when a sweep will find something, by the storage's clock
+	readAt   time.Time
+}
+
 // Maintain removes each partition's expired values, reports any writes that storage has
-// lost, and repairs the partition's copy of the registry. A store calls it several times a second.
+// lost, and repairs the partition's copy of the registry. A store calls it several times a
+// second, from one goroutine.
+//
+// It polls all the partitions at once, and works only on those that have changed or are due.
 func (t *Tenant) Maintain(ctx context.Context) error {
-	return t.EachPartition(func(p *Partition) error { return p.maintain(ctx) })
+	if t.LastPoll().isEnoughForNow() {
+		return nil
+	}
+	states := t.poll(ctx).States
+	var needWork []*Partition
+	for _, p := range t.Partitions {
+		if p.needsWork(states[p.Index]) {
+			needWork = append(needWork, p)
+		}
+	}
+	err := parallel.Each(needWork, func(p *Partition) error {
+		t.upkeep[p.Index] = upkeep{}
+		if err := p.maintain(ctx); err != nil {
+			return err
+		}
+		t.upkeep[p.Index].head = states[p.Index].Head
+		return nil
+	})
+	t.scheduleSweeps(ctx)
+	return err
+}
+
+func (p *Partition) needsWork(state storage.PartitionState) bool {
+	last := p.tenant.upkeep[p.Index]
+	hasChanged := state.Head != last.head || state.Head != p.newestSeen.Load()
+	hasOtherRegistry := state.RegistryHash != p.tenant.Rules.Current().Hash()
+	return state.Err != nil || hasChanged || hasOtherRegistry || state.Now >= last.sweepDue
+}
+
+// scheduleSweeps reads when each partition is next due for a sweep, unless that is known.
+func (t *Tenant) scheduleSweeps(ctx context.Context) {
+	now := time.Now()
+	var partitions []int
+	for index, last := range t.upkeep {
+		if last.head != 0 && now.Sub(last.readAt) > sweepDueLifetime {
+			partitions = append(partitions, index)
+		}
+	}
+	for i, due := range t.Engine.SweepsDue(ctx, partitions) {
+		last := &t.upkeep[partitions[i]]
+		last.sweepDue = due.At
+		last.readAt = now
+		if due.Err != nil {
+			*last = upkeep{} // The sweep will report the failure, if it lasts.
+		}
+	}
 }
 
 func (p *Partition) maintain(ctx context.Context) error {

@@ -8,6 +8,7 @@ package tenant
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/statestored/statestored/internal/coalesce"
 	"github.com/statestored/statestored/internal/errcode"
@@ -37,7 +38,9 @@ type Tenant struct {
 	Log        *slog.Logger
 	Observer   *observe.Slot
 
-	pings coalesce.Queue[struct{}, struct{}]
+	pings    coalesce.Queue[struct{}, struct{}]
+	lastPoll atomic.Pointer[Poll]
+	upkeep   []upkeep // by partition; only Maintain uses it
 }
 
 // Open opens a tenant of an engine, creating it if there is none, and reads its registry.
@@ -51,6 +54,8 @@ func Open(
 	}
 	t := &Tenant{Name: name, Engine: engine, Log: log.With("tenant", name), Observer: observer}
 	t.pings.Run = t.runPings
+	t.lastPoll.Store(&Poll{Next: make(chan struct{})})
+	t.upkeep = make([]upkeep, engine.Partitions())
 	for index := range engine.Partitions() {
 		t.Partitions = append(t.Partitions, newPartition(t, index))
 	}

@@ -1,0 +1,149 @@
+package redisstore
+
+import (
+	"context"
+	"strconv"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/statestored/statestored/internal/storage"
+)
+
+// This file implements storage.Polls with plain commands in pipelines. A script costs Redis many times as
+// much as such a command, and so does a trip of its own. Pub/Sub is not used: it drops messages, and
+// it would need ACL rules that a store's user does not otherwise have.
+
+func (e *engine) States(ctx context.Context) []storage.PartitionState {
+	keys := make([]string, len(e.partitions))
+	for i := range keys {
+		keys[i] = e.partitions[i].state
+	}
+	readState := func(key string) command { return command{"hmget", key, "head", "events-hash", "queue-changes"} }
+	states := make([]storage.PartitionState, len(keys))
+	for i, answer := range e.commands.poll(ctx, keys, readState) {
+		states[i] = parsePolledState(answer)
+	}
+	return states
+}
+
+// parsePolledState reads {head, registry hash, queue changes}, any of which may be nil.
+func parsePolledState(answer pollAnswer) storage.PartitionState {
+	if answer.err != nil {
+		return storage.PartitionState{Err: answer.err}
+	}
+	fields := asList(answer.reply)
+	if len(fields) != 3 {
+		return storage.PartitionState{Err: unexpectedReply("HMGET", fields)}
+	}
+	state, err := parseState(fields[:2])
+	polled := storage.PartitionState{Head: state.head, RegistryHash: state.registryHash, Now: answer.now, Err: err}
+	if err == nil && fields[2] != nil {
+		polled.QueueChanges, polled.Err = parseDecimal(fields[2])
+	}
+	return polled
+}
+
+func (e *engine) SweepsDue(ctx context.Context, partitions []int) []storage.Due {
+	var keys []string
+	for _, partition := range partitions {
+		keys = append(keys, e.partitions[partition].expiry, e.partitions[partition].dedupExpiry)
+	}
+	firsts := e.firstScores(ctx, keys)
+	dues := make([]storage.Due, len(partitions))
+	for i := range dues {
+		values, dedupKeys := firsts[2*i], firsts[2*i+1]
+		dues[i] = values
+		if values.Err == nil && (dedupKeys.Err != nil || dedupKeys.At < values.At) {
+			dues[i] = dedupKeys
+		}
+	}
+	return dues
+}
+
+func (e *engine) LeasesDue(ctx context.Context, partitions []int, q storage.Queue) []storage.Due {
+	keys := make([]string, len(partitions))
+	for i, partition := range partitions {
+		keys[i] = e.partitions[partition].appendNamedQueueKeys(nil, q.ID, "schedule")[0]
+	}
+	return e.firstScores(ctx, keys)
+}
+
+// firstScores reads the lowest score of each of some sorted sets, whose scores are times.
+func (e *engine) firstScores(ctx context.Context, keys []string) []storage.Due {
+	readFirst := func(key string) command { return command{"zrange", key, "0", "0", "withscores"} }
+	dues := make([]storage.Due, len(keys))
+	for i, answer := range e.commands.poll(ctx, keys, readFirst) {
+		dues[i] = storage.Due{At: storage.Never, Now: answer.now, Err: answer.err}
+		if memberAndScore := asList(answer.reply); len(memberAndScore) == 2 {
+			dues[i].At, dues[i].Err = parseScore(memberAndScore[1])
+		}
+	}
+	return dues
+}
+
+// parseScore reads a whole number that Redis may have printed with an exponent.
+func parseScore(reply any) (int64, error) {
+	score, err := strconv.ParseFloat(asString(reply), 64)
+	if err != nil {
+		return 0, storage.Damaged("score", asBytes(reply))
+	}
+	return int64(score), nil
+}
+
+// A pollAnswer is the reply about one key, and the clock of the key's node in milliseconds.
+type pollAnswer struct {
+	reply any
+	now   int64
+	err   error
+}
+
+// poll runs a read-only command on each key. It sends one pipeline to each master, all at the same time.
+func (r *router) poll(ctx context.Context, keys []string, commandFor func(key string) command) []pollAnswer {
+	answers := make([]pollAnswer, len(keys))
+	byMaster := map[*redis.Client][]int{} // indexes of keys
+	for i, key := range keys {
+		master, err := r.masterOf(ctx, key)
+		if err != nil {
+			answers[i].err = readError(err)
+			continue
+		}
+		byMaster[master] = append(byMaster[master], i)
+	}
+
+	var polls sync.WaitGroup
+	for _, indexes := range byMaster {
+		polls.Go(func() {
+			commands := make([]command, len(indexes))
+			for n, i := range indexes {
+				commands[n] = commandFor(keys[i])
+			}
+			replies, now, err := r.sendWithClock(ctx, keys[indexes[0]], commands)
+			for n, i := range indexes {
+				if n < len(replies) {
+					answers[i] = pollAnswer{reply: replies[n], now: now}
+				} else {
+					answers[i].err = err
+				}
+			}
+		})
+	}
+	polls.Wait()
+	return answers
+}
+
+// sendWithClock sends reads once to the master of key, and also reads that master's clock. It returns the
+// replies that came before the first error.
+func (r *router) sendWithClock(
+	ctx context.Context, key string, commands []command,
+) (replies []any, nowMillis int64, err error) {
+	replies, err = r.sendUnlessStalled(ctx, request{key: key, commands: append([]command{{"time"}}, commands...)})
+	if len(replies) == 0 {
+		return nil, 0, readError(err)
+	}
+	now, timeErr := parseTime(replies[0])
+	if timeErr != nil {
+		return nil, 0, timeErr
+	}
+	return replies[1:], now.UnixMilli(), readError(err)
+}
