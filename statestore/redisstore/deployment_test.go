@@ -63,7 +63,7 @@ func TestTheDatabasesOfAValkeyClusterShareNothing(t *testing.T) {
 }
 
 func TestARedisClusterRefusesADatabase(t *testing.T) {
-	t.Parallel()
+	testkit.UseRedis(t, testkit.Redis8)
 	node := startLoneNode(t)
 	for _, suffix := range []string{"/1", "/1?addr=" + node.Addr} {
 		wantOpenToFail(t, node.URL()+suffix, redisstore.Options{}, "SELECT is not allowed in cluster mode")
