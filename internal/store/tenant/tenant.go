@@ -59,10 +59,11 @@ func Open(
 	for index := range engine.Partitions() {
 		t.Partitions = append(t.Partitions, newPartition(t, index))
 	}
+	_ = t.RestoreRegistry(ctx) // If the registry cannot be read, the next step says so.
 	reportLoss := func(message string) { t.reportLoss(observe.Registry, message) }
 	t.Registry, t.Rules, err = schemareg.New(ctx, engine, usage{t}, reportLoss)
 	if err != nil {
-		return nil, err
+		return nil, t.explainRegistryError(ctx, err)
 	}
 	return t, nil
 }
