@@ -85,6 +85,10 @@ func guardError(op *storage.Op, r storage.Result) error {
 	case storage.RevisionMismatch:
 		return errcode.RevisionMismatch.Errorf("%s %s, but the condition is that it %s; read it again",
 			op.Topic, describeRevision(storage.Condition(r.Revision)), describeRevision(op.IfRevision))
+	case storage.RecordDamaged:
+		return errcode.Damaged.Errorf(
+			"the stored value of %s is damaged, so the condition cannot be met; put or delete it without a condition",
+			op.Topic)
 	case storage.SchemaNameMismatch:
 		if storage.TypePrefix(r.SchemaName) != storage.TypePrefix(op.SchemaName) {
 			return errcode.TypeMismatch.Errorf("%s holds a %s, which a %s cannot replace; delete the value first",

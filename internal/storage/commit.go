@@ -149,6 +149,9 @@ const (
 	StaleSequence
 	// RegistryChanged means that the partition's registry has another hash.
 	RegistryChanged
+	// RecordDamaged means that the stored record is damaged, and does not seem to meet IfRevision.
+	// A damaged record counts as a value of no type, so it passes every other guard.
+	RecordDamaged
 )
 
 // A Result is the outcome of one Op.
@@ -169,4 +172,7 @@ type Result struct {
 	// HighWater is the producer's last sequence before this operation. It is 0 if the
 	// topic remembers none, or if an earlier guard failed.
 	HighWater int64
+	// MetDamage is true if the engine noticed damage in the topic's record, sequences or dedup keys.
+	// The Redis engine can replace a damaged record without noticing.
+	MetDamage bool
 }

@@ -52,6 +52,8 @@ type Found struct {
 	// Revision and SchemaName are those of the stored value, or zero if there is none.
 	Revision   int64
 	SchemaName string
+	// Damaged is true if the stored record is damaged. Revision is then as [GuessHeader] gives it.
+	Damaged bool
 	// FirstWrite is nil unless the topic remembers the operation's dedup key.
 	FirstWrite *FirstWrite
 	// LastSequence is that of the operation's producer, or 0 if the topic remembers none.
@@ -72,8 +74,12 @@ func (op *Op) AcceptsRegistry(hash RegistryHash) bool {
 
 // Judge checks op's guards in order, and returns the result that op has unless it is then applied.
 func (op *Op) Judge(found Found) Result {
-	result := Result{Existed: found.Revision != 0, Revision: found.Revision}
+	result := Result{Existed: found.Revision != 0, Revision: found.Revision, MetDamage: found.Damaged}
 	expected := op.Expectation()
+	if found.Damaged && op.Action == Restore { // Any backup is better than a damaged record.
+		expected.MinRevision = 0
+		expected.BelowRevision = 0
+	}
 	switch {
 	case !op.AcceptsRegistry(found.RegistryHash):
 		result.Verdict = RegistryChanged
@@ -84,6 +90,8 @@ func (op *Op) Judge(found Found) Result {
 			result.Verdict = Duplicate
 			result.FirstFingerprint = found.FirstWrite.Fingerprint
 		}
+	case found.Damaged && !expected.allowsRevision(found.Revision):
+		result.Verdict = RecordDamaged
 	case !expected.allowsRevision(found.Revision) || !expected.allowsTime(found.Now):
 		result.Verdict = RevisionMismatch
 	case !expected.allowsSchemaName(found.SchemaName):

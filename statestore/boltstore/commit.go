@@ -100,8 +100,8 @@ func (c *commit) latestRevision() int64 {
 // value and returns the zero Record. An operation with an outdated registry leaves the value in
 // place, because that operation may not name all the queues that must get the expiry.
 func (c *commit) loadAndExpire(op *storage.Op) storage.Record {
-	record := c.record(op.Topic.String())
-	hasExpired := record.Revision != 0 && !record.LiveAt(c.now)
+	record := c.recordToReplace(op.Topic.String())
+	hasExpired := record.ExpiresAt != 0 && record.ExpiresAt <= c.now
 	if hasExpired && op.AcceptsRegistry(c.registryHash()) {
 		c.applyRemoval(op, record, storage.Expired)
 		return storage.Record{}
@@ -191,7 +191,7 @@ func (c *commit) addUsage(fingerprint string, delta int64) {
 		return
 	}
 	count := c.number(c.get(usageBucket, fingerprint)) + delta
-	if count == 0 {
+	if count <= 0 { // A damaged record can name a fingerprint that no value has.
 		c.delete(usageBucket, []byte(fingerprint))
 	} else {
 		c.put(usageBucket, []byte(fingerprint), encodeInt(count))

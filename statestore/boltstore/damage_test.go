@@ -24,11 +24,7 @@ func TestTruncatedDataIsReported(t *testing.T) {
 	sessionKey := string(bytes.Repeat([]byte("s"), storage.SessionKeySize))
 	short := []byte{1, 0}
 	for want, damage := range map[string]func(*partition){
-		"record":             func(p *partition) { p.put(valuesBucket, []byte(pump.String()), short) },
-		"list of dedup keys": func(p *partition) { p.put(dedupBucket, []byte(pump.String()), short) },
-		"list of sequences":  func(p *partition) { p.put(sequencesBucket, []byte(pump.String()), short) },
-		"number":             func(p *partition) { p.put(usageBucket, []byte("f"), short) },
-		"log entry":          func(p *partition) { p.put(logBucket, encodeInt(1), short) },
+		"number": func(p *partition) { p.put(usageBucket, []byte("f"), short) },
 		"queue item": func(p *partition) {
 			p.findOrCreateQueue(jobs.ID).put(itemsBucket, []byte(pump.String()), short)
 		},
@@ -63,9 +59,8 @@ func FuzzParseLogEntry(f *testing.F) {
 	f.Add(entry[:len(entry)-1])
 	f.Add([]byte{1})
 	f.Fuzz(func(t *testing.T, data []byte) {
-		first, err := parseLogEntry(9, data)
-		if err != nil {
-			testkit.WantError(t, err, errcode.Damaged)
+		first := readLogEntry(9, data)
+		if first.Prev == first.ID { // The entry is lost.
 			return
 		}
 		written := encodeInt(first.Prev)
@@ -73,9 +68,8 @@ func FuzzParseLogEntry(f *testing.F) {
 			stored := change.Append(nil)
 			written = appendLogChange(written, change.Topic, stored)
 		}
-		second, err := parseLogEntry(9, written)
-		if err != nil || !reflect.DeepEqual(first, second) {
-			t.Fatalf("%q parses to %+v, and that to %+v, %v", data, first, second, err)
+		if second := readLogEntry(9, written); !reflect.DeepEqual(first, second) {
+			t.Fatalf("%q parses to %+v, and that to %+v", data, first, second)
 		}
 	})
 }

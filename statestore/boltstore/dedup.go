@@ -47,9 +47,9 @@ func parseDedupEntries(data []byte) ([]dedupEntry, error) {
 	return slices.Collect(slices.Chunk(dedupEntry(data), dedupEntrySize)), nil
 }
 
+// dedupEntries returns a topic's entries, or none if they are damaged.
 func (p *partition) dedupEntries(topic string) []dedupEntry {
-	entries, err := parseDedupEntries(p.get(dedupBucket, topic))
-	p.keepError(err)
+	entries, _ := parseDedupEntries(p.get(dedupBucket, topic))
 	return entries
 }
 

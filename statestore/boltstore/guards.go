@@ -9,6 +9,7 @@ func (p *partition) checkGuards(op *storage.Op, stored storage.Record) storage.R
 		RegistryHash: p.registryHash(),
 		Revision:     stored.Revision,
 		SchemaName:   stored.SchemaName,
+		Damaged:      stored.Damaged != nil,
 	}
 	if op.Dedup != nil {
 		if entry, ok := p.findDedupKey(op.Topic.String(), op.Dedup); ok {
@@ -18,5 +19,7 @@ func (p *partition) checkGuards(op *storage.Op, stored storage.Record) storage.R
 	if op.Sequence != nil {
 		found.LastSequence = p.lastSequence(op.Topic.String(), op.Sequence.Producer)
 	}
-	return op.Judge(found)
+	result := op.Judge(found)
+	result.MetDamage = result.MetDamage || p.hasDamagedGuardData(op)
+	return result
 }

@@ -17,27 +17,23 @@ func appendLogChange(entry []byte, topic topicpath.Topic, change []byte) []byte 
 	return appendChunk(entry, change)
 }
 
-// parseLogEntry reads the stored form of a log entry. The result shares no memory with data.
-func parseLogEntry(id int64, data []byte) (storage.LogEntry, error) {
+// readLogEntry reads the stored form of a log entry, which may be damaged. The result shares no memory with data.
+func readLogEntry(id int64, data []byte) storage.LogEntry {
 	prev, rest, ok := cutInt(data)
 	if !ok {
-		return storage.LogEntry{}, storage.Damaged("log entry", data)
+		return storage.LostLogEntry(id)
 	}
-	entry := storage.LogEntry{ID: id, Prev: prev}
+	var changes []storage.StoredChange
 	for len(rest) > 0 {
 		topic, afterTopic, hasTopic := cutChunk(rest)
 		stored, afterChange, hasChange := cutChunk(afterTopic)
 		if !hasTopic || !hasChange {
-			return storage.LogEntry{}, storage.Damaged("log entry", data)
+			return storage.LostLogEntry(id)
 		}
-		change, err := storage.ParseChange(string(topic), bytes.Clone(stored))
-		if err != nil {
-			return storage.LogEntry{}, err
-		}
-		entry.Changes = append(entry.Changes, change)
+		changes = append(changes, storage.StoredChange{Topic: string(topic), Data: bytes.Clone(stored)})
 		rest = afterChange
 	}
-	return entry, nil
+	return storage.ReadLogEntry(id, prev, changes)
 }
 
 func (p *partition) head() int64 { return p.number(p.root.Get(headKey)) }
@@ -75,12 +71,7 @@ func (e *engine) Changes(_ context.Context, index int, after int64, maxBytes int
 		cursor := p.bucket(logBucket).Cursor()
 		id, data := cursor.Seek(encodeInt(after + 1))
 		for id != nil && len(entries) < storage.MaxChanges && size < maxBytes {
-			entry, err := parseLogEntry(p.number(id), data)
-			if err != nil {
-				p.keepError(err)
-				return
-			}
-			entries = append(entries, entry)
+			entries = append(entries, readLogEntry(p.number(id), data))
 			size += len(data)
 			id, data = cursor.Next()
 		}

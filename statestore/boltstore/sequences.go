@@ -31,9 +31,9 @@ func parseSequences(data []byte) ([]storage.Sequence, error) {
 	return sequences, nil
 }
 
+// sequences returns a topic's sequences, or none if they are damaged.
 func (p *partition) sequences(topic string) []storage.Sequence {
-	sequences, err := parseSequences(p.get(sequencesBucket, topic))
-	p.keepError(err)
+	sequences, _ := parseSequences(p.get(sequencesBucket, topic))
 	return sequences
 }
 

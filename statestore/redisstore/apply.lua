@@ -2,8 +2,60 @@
 -- are as expected, it applies that transaction to their drafts. It writes nothing to Redis.
 
 -- The letters of storage.Action and storage.Removal.
-local PUT, DELETE, RESTORE = 'p', 'd', 'b'
+local PUT, DELETE, CHECK, RESTORE = 'p', 'd', 'c', 'b'
 local DELETED, EXPIRED = 'd', 'x'
+
+-- What a commit does about damaged data. damage.go explains why Go must help.
+
+local UNKNOWN_REVISION = 1 -- storage.UnknownRevision
+
+local doubtedTopics = {}  -- whose records Go must test before the commit can be made
+local damagedOps = {}     -- the numbers of the operations that have met damage
+local mendedExpiries = {} -- by topic: the time that the expiry set must have instead of its own, or 0 for none
+
+-- Reads a record's header, without testing the checksum. It returns the revision, the expiry, the schema
+-- name and the fingerprint, or nothing if the header does not parse.
+local function readHeader(record)
+  -- This skips the checksum and the stored time before the schema name, and the writer after it.
+  local revision, expiresAt, schemaName, fingerprint = match(record, '^(%d+) (%d+) [%d,]*:?([^ :]+)[^ ]* ([^ ]+) ')
+  if not revision then return end
+  revision = tonumber(revision)
+  if revision == 0 or revision >= 2^53 then return end
+  return revision, expiresAt == '0' and 0 or tonumber(expiresAt), schemaName, fingerprint
+end
+
+-- Reports whether a draft still has the value that is in Redis.
+local function isUnchanged(draft) return not draft.record and not draft.removed end
+
+-- Asks Go to test a draft's record, unless Go has had its turn.
+local function doubt(draft, options)
+  if options.recordsTested or draft.damaged or not isUnchanged(draft) then return end
+  doubtedTopics[#doubtedTopics + 1] = draft.topic
+end
+
+-- Compares a draft's expiry with the expiry set. If they differ, one of the two is damaged, and
+-- the other is believed.
+local function confirmExpiry(draft, options)
+  local score = call('ZSCORE', EXPIRY, draft.topic)
+  local indexed = score and math.max(tonumber(score) or 1, 1) or 0
+  if draft.damaged then
+    draft.expiresAt = indexed
+    draft.oldExpiresAt = indexed
+  elseif indexed ~= draft.expiresAt then
+    if draft.revision > 0 then doubt(draft, options) end
+    mendedExpiries[draft.topic] = draft.expiresAt
+  end
+end
+
+-- Returns a draft's record, so that Go can tell a damaged record from one that is at another revision.
+-- It returns "" once the reply has grown large.
+local recordBytesLeft = 4 * 2^20
+local function recordForRefusal(draft)
+  if not isUnchanged(draft) or recordBytesLeft <= 0 then return '' end
+  local record = oldRecords[draft.first] or ''
+  recordBytesLeft = recordBytesLeft - #record
+  return record
+end
 
 -- A draft is one topic as the operations so far have left it.
 --
@@ -16,6 +68,7 @@ local DELETED, EXPIRED = 'd', 'x'
 -- The other fields are set only when they are needed, because Lua makes a table of up to eight fields faster:
 --
 --   oldExpiresAt                      of the value in Redis, if that has a TTL
+--   damaged                           true while the topic has a record that is known to be damaged
 --   removed                           true if any change removed a value
 --   sequences, sequencesChanged       see sequences.lua
 --   dedupIndex, dedupChanged          see dedup.lua
@@ -28,13 +81,13 @@ for i = 1, opCount do
   local topic = ARGV[TOPIC + i]
   if not drafts[topic] then
     local revision, expiresAt, schemaName, fingerprint = 0, 0, false, false
+    local isDamaged = false
     if oldRecords[i] then
-      -- This skips the checksum and the stored time before the schema name, and the writer after it.
-      revision, expiresAt, schemaName, fingerprint =
-        match(oldRecords[i], '^(%d+) (%d+) [%d,]*:?([^ :]+)[^ ]* ([^ ]+) ')
-      if not revision then return redis.error_reply('DAMAGED the record of ' .. topic .. ' does not parse') end
-      revision = tonumber(revision)
-      expiresAt = expiresAt == '0' and 0 or tonumber(expiresAt)
+      revision, expiresAt, schemaName, fingerprint = readHeader(oldRecords[i])
+      if not revision then
+        revision, expiresAt, schemaName, fingerprint = UNKNOWN_REVISION, 0, false, false
+        isDamaged = true
+      end
     end
     local draft = {
       topic = topic, first = i, revision = revision, expiresAt = expiresAt,
@@ -42,6 +95,7 @@ for i = 1, opCount do
       oldFingerprint = fingerprint, record = false,
     }
     if expiresAt > 0 then draft.oldExpiresAt = expiresAt end
+    if isDamaged then draft.damaged = true end
     drafts[topic] = draft
     draftList[#draftList + 1] = draft
   end
@@ -55,17 +109,25 @@ local newDedupEntries = {} -- see dedup.lua
 -- These are read for all the topics at once, when the first operation needs them.
 local oldSequences, oldDedupIndexes
 
-local function loadSequences(draft)
+-- Damaged sequences and dedup keys are forgotten, so that the topic can still be written.
+local function loadSequences(i, draft)
   if draft.sequences then return end
   oldSequences = oldSequences or readTopics(SEQUENCES)
   draft.sequences = oldSequences[draft.first] or ''
+  if not areSequencesSound(draft.sequences) then
+    draft.sequences = ''
+    damagedOps[#damagedOps + 1] = i
+  end
 end
 
-local function loadDedupIndex(draft)
+local function loadDedupIndex(i, draft)
   if draft.dedupIndex then return end
   oldDedupIndexes = oldDedupIndexes or readTopics(DEDUP)
   draft.dedupIndex = oldDedupIndexes[draft.first] or ''
-  if isFormat1Dedup(draft.dedupIndex) then
+  if draft.dedupIndex ~= '' and not isDedupSound(draft.dedupIndex) then
+    draft.dedupIndex = ''
+    damagedOps[#damagedOps + 1] = i
+  elseif isFormat1Dedup(draft.dedupIndex) then
     draft.dedupIndex = convertFormat1Dedup(draft.dedupIndex, newDedupEntries)
     draft.dedupChanged = true
   end
@@ -83,11 +145,11 @@ local function lookUpKeys(i, options, draft)
   local sequence, dedup = keysOf(i, options)
   local lastSequence, firstWrite
   if sequence ~= '' then
-    loadSequences(draft)
+    loadSequences(i, draft)
     lastSequence = findSequence(draft.sequences, sequence)
   end
   if dedup ~= '' then
-    loadDedupIndex(draft)
+    loadDedupIndex(i, draft)
     firstWrite = findDedupEntry(draft.dedupIndex, dedup, now, DEDUP_ENTRIES, newDedupEntries)
   end
   return lastSequence, firstWrite
@@ -95,13 +157,29 @@ end
 
 local function registryMatches(options) return not options.registryHash or options.registryHash == registryHash end
 
--- Compares a draft with the fields of storage.Expectation, which are among the options.
-local function isAsExpected(draft, options)
+local function hasExpectedRevision(draft, options)
+  if draft.damaged and options.action == RESTORE then return true end
   if options.minRevision and draft.revision < options.minRevision then return false end
-  if options.belowRevision and draft.revision >= options.belowRevision then return false end
-  if options.before and now >= options.before then return false end
+  return not options.belowRevision or draft.revision < options.belowRevision
+end
+
+local function hasExpectedSchemaName(draft, options)
   if not draft.schemaName or not options.schemaName or draft.schemaName == options.schemaName then return true end
   return options.typePrefix ~= nil and match(draft.schemaName, '^.*_') == options.typePrefix
+end
+
+-- Compares a draft with the fields of storage.Expectation, which are among the options.
+local function isAsExpected(draft, options)
+  if options.before and now >= options.before then return false end
+  if not hasExpectedRevision(draft, options) then
+    if options.action == RESTORE then doubt(draft, options) end
+    return false
+  end
+  if not hasExpectedSchemaName(draft, options) then
+    doubt(draft, options)
+    return false
+  end
+  return true
 end
 
 local function logChange(topic, change)
@@ -114,6 +192,7 @@ end
 -- Gives a draft the value of operation i.
 local function storeValue(i, options, draft, newRevision, expiresAt, storedAt)
   draft.record = formatRecord(i, newRevision, expiresAt, storedAt)
+  if draft.damaged then draft.damaged = nil end
   draft.revision = newRevision
   draft.expiresAt = expiresAt
   draft.schemaName = options.schemaName
@@ -157,6 +236,7 @@ local function applyRemoval(draft, removal)
   draft.fingerprint = false
   draft.record = false
   draft.removed = true
+  draft.damaged = nil
   draft.sequences = ''
   draft.sequencesChanged = true
   if draft.queues then draft.queuedChange = format(QUEUED_CHANGE, removal, revision) end
@@ -184,8 +264,22 @@ local function refuseTxn(first, last)
   for i = first, last do
     local draft = drafts[ARGV[TOPIC + i]]
     local lastSequence, firstWrite = lookUpKeys(i, optionsOf[i], draft)
-    results[3 * i + 2] = {draft.schemaName or '', firstWrite or '', lastSequence or ''}
+    local record = ''
+    if draft.damaged then
+      record = 1
+    elseif optionsOf[i].action ~= RESTORE and not hasExpectedRevision(draft, optionsOf[i]) then
+      record = recordForRefusal(draft)
+    end
+    results[3 * i + 2] = {draft.schemaName or '', firstWrite or '', lastSequence or '', record}
   end
+end
+
+-- Removes a draft's value if it has expired. A check is how a sweep asks for that.
+local function expireIfDue(draft, options)
+  local seemsExpired = draft.expiresAt > 0 and draft.expiresAt <= now
+  if not (seemsExpired or draft.damaged or options.action == CHECK) then return end
+  if isUnchanged(draft) then confirmExpiry(draft, options) end
+  if draft.expiresAt > 0 and draft.expiresAt <= now then applyRemoval(draft, EXPIRED) end
 end
 
 do
@@ -196,12 +290,17 @@ do
     if ARGV[OPTIONS + i] ~= '' then options = cjson.decode(ARGV[OPTIONS + i]) end
     optionsOf[i] = options
     local draft = drafts[ARGV[TOPIC + i]]
+    if options.damagedRecord and i == draft.first and redis.sha1hex(oldRecords[i] or '-') == options.damagedRecord then
+      draft.damaged = true
+      draft.schemaName = false
+    end
+    if draft.damaged then damagedOps[#damagedOps + 1] = i end
 
     -- An operation with an outdated registry leaves an expired value in place, because that operation
     -- may not name all the queues that must get the expiry.
     if registryMatches(options) then
       if options.queues then draft.queues = options.queues end
-      if draft.expiresAt > 0 and draft.expiresAt <= now then applyRemoval(draft, EXPIRED) end
+      expireIfDue(draft, options)
     else
       txnIsAsExpected = false
     end
@@ -219,4 +318,9 @@ do
       txnIsAsExpected = true
     end
   end
+end
+
+if #doubtedTopics > 0 then return {doubtedTopics} end
+for _, i in ipairs(damagedOps) do
+  results[#results + 1] = i
 end

@@ -2,19 +2,27 @@ package redisstore
 
 import (
 	"context"
+	"math"
 	"slices"
+	"strconv"
 
 	"github.com/statestored/statestored/internal/storage"
 )
 
 func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) ([][]storage.Result, error) {
-	call, err := e.newCommitCall(partition, txns)
+	reply, err := e.sendCommit(ctx, partition, txns, nil)
 	if err != nil {
 		return nil, err
 	}
-	reply, err := e.runOnce(ctx, commitScript, call.keys, call.args...)
-	if err != nil {
-		return nil, err
+	if doubted := doubtedTopics(reply); doubted != nil {
+		damaged, err := e.findDamaged(ctx, partition, doubted)
+		if err != nil {
+			return nil, err
+		}
+		reply, err = e.sendCommit(ctx, partition, txns, damaged)
+		if err != nil {
+			return nil, err
+		}
 	}
 	results, err := parseCommit(reply, txns)
 	if err != nil {
@@ -23,7 +31,19 @@ func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) 
 	return results, nil
 }
 
+// sendCommit runs commit.lua. damaged is nil unless the script has doubted records before.
+func (e *engine) sendCommit(
+	ctx context.Context, partition int, txns []storage.Txn, damaged damagedRecords,
+) ([]any, error) {
+	call, err := e.newCommitCall(partition, txns, damaged)
+	if err != nil {
+		return nil, err
+	}
+	return e.runOnce(ctx, commitScript, call.keys, call.args...)
+}
+
 // The reply of commit.lua starts with replyHeader values, and then has valuesPerOp for each operation.
+// The numbers of the operations that met damage follow.
 const replyHeader, valuesPerOp = 2, 3
 
 func parseCommit(reply []any, txns []storage.Txn) ([][]storage.Result, error) {
@@ -31,14 +51,15 @@ func parseCommit(reply []any, txns []storage.Txn) ([][]storage.Result, error) {
 		return replacedResults(asInt(reply[0]), len(txns)), nil
 	}
 	opCount := countOps(txns)
-	if len(reply) != replyHeader+valuesPerOp*opCount {
+	if len(reply) < replyHeader+valuesPerOp*opCount {
 		return nil, unexpectedReply("commit.lua", reply)
 	}
 	partition := storage.Found{RegistryHash: storage.RegistryHash(asString(reply[0])), Now: asInt(reply[1])}
 	reply = reply[replyHeader:]
 
 	results := make([][]storage.Result, len(txns))
-	unused := make([]storage.Result, opCount) // The transactions share one allocation.
+	all := make([]storage.Result, opCount) // The transactions share one allocation.
+	unused := all
 	for i, txn := range txns {
 		results[i] = unused[:len(txn):len(txn)]
 		unused = unused[len(txn):]
@@ -46,6 +67,13 @@ func parseCommit(reply []any, txns []storage.Txn) ([][]storage.Result, error) {
 			return nil, err
 		}
 		reply = reply[valuesPerOp*len(txn):]
+	}
+	for _, number := range reply {
+		i := asInt(number) - 1
+		if i < 0 || i >= int64(opCount) {
+			return nil, unexpectedReply("commit.lua", reply)
+		}
+		all[i].MetDamage = true
 	}
 	return results, nil
 }
@@ -96,11 +124,14 @@ func parseAppliedOp(values []any, op *storage.Op) (result storage.Result, err er
 
 func parseRefusedOp(values []any, op *storage.Op, found storage.Found) (_ storage.Result, err error) {
 	details := asList(values[2])
-	if len(details) != 3 {
+	if len(details) < 3 {
 		return storage.Result{}, unexpectedReply("commit.lua", values[:valuesPerOp])
 	}
 	found.Revision = asInt(values[0])
 	found.SchemaName = asString(details[0])
+	if len(details) > 3 {
+		found.Damaged = asInt(details[3]) == 1 || storage.ReadRecord(asBytes(details[3])).Damaged != nil
+	}
 	if op.Dedup != nil {
 		found.FirstWrite, err = parseDedupEntry(asString(details[1]))
 		if err != nil {
@@ -116,7 +147,11 @@ func parseLastSequence(reply any) (int64, error) {
 	if asString(reply) == "" {
 		return 0, nil
 	}
-	return parseDecimal(reply)
+	sequence, err := strconv.ParseUint(asString(reply), 10, 64)
+	if err != nil {
+		return 0, unexpectedReply("commit.lua", reply)
+	}
+	return int64(min(sequence, math.MaxInt64)), nil // Damage can make 19 digits too large.
 }
 
 func countOps(txns []storage.Txn) int {

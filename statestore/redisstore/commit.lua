@@ -19,7 +19,10 @@
 -- Returns  the registry hash, the time in milliseconds, and then three values for each operation.
 --          The first is the topic's revision before the operation. The others are:
 --            if its transaction was applied   the partition's latest revision, and the last sequence or ""
---            if not                           0, and {schema name, dedup entry, last sequence}, each or ""
+--            if not                           0, and {schema name, dedup entry, last sequence, record}, each
+--                                             or "". The record is 1 if it is known to be damaged.
+--          The numbers of the operations that have met damage come last.
+--          If the script doubts records (see damage.go), it writes nothing and returns only {{topic, ...}}.
 --          If replace.lua has taken the commit, it returns only {the last revision}.
 
 local STATE, VALUES, TOPICS, SHAPES, EXPIRY, USAGE, LOG, LOG_STEPS, SEQUENCES, DEDUP, DEDUP_ENTRIES, DEDUP_EXPIRY =

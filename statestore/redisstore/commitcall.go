@@ -50,6 +50,10 @@ type commitOptions struct {
 	BackupRevision  int64 `json:"backupRevision,omitempty"`
 	BackupExpiresAt int64 `json:"backupExpiresAt,omitempty"`
 	BackupStoredAt  int64 `json:"backupStoredAt,omitempty"`
+
+	// These are set when a commit is sent again, because the script doubted records. See damage.go.
+	RecordsTested bool   `json:"recordsTested,omitempty"`
+	DamagedRecord string `json:"damagedRecord,omitempty"` // as in damagedRecords
 }
 
 // A commitCall is the keys and arguments of one call of commit.lua.
@@ -59,6 +63,7 @@ type commitCall struct {
 
 	partition   *partitionKeys
 	queueStarts map[string]string // by queue ID, as queueStart returns them
+	damaged     damagedRecords
 
 	// table has the operations' arguments, one column after another. Most of them are cut from text.
 	table       []string
@@ -68,7 +73,7 @@ type commitCall struct {
 	lastOptions commitOptions
 }
 
-func (e *engine) newCommitCall(partition int, txns []storage.Txn) (*commitCall, error) {
+func (e *engine) newCommitCall(partition int, txns []storage.Txn, damaged damagedRecords) (*commitCall, error) {
 	k := &e.partitions[partition]
 	c := &commitCall{
 		keys: []string{
@@ -76,6 +81,7 @@ func (e *engine) newCommitCall(partition int, txns []storage.Txn) (*commitCall, 
 			k.sequences, k.dedup, k.dedupEntries, k.dedupExpiry,
 		},
 		partition:   k,
+		damaged:     damaged,
 		text:        make([]byte, 0, estimateText(txns)),
 		opCount:     countOps(txns),
 		usedColumns: crcColumn + 1,
@@ -189,6 +195,10 @@ func (c *commitCall) optionsOf(op *storage.Op, continuesTxn bool) commitOptions 
 		Fingerprint:   op.Fingerprint,
 		TTL:           max(op.TTL.Milliseconds(), 0),
 		SessionKey:    op.SessionKey,
+	}
+	if c.damaged != nil {
+		options.RecordsTested = true
+		options.DamagedRecord = c.damaged[op.Topic]
 	}
 	for _, id := range op.Queues {
 		options.Queues += c.queueStart(id)

@@ -34,6 +34,10 @@ local function nextDedupSlot(index) return tonumber(sub(index, SLOT_AT, INDEX_DE
 
 local function dedupField(index, slot) return format('%s%02d', sub(index, 1, SLOT_AT - 1), slot) end
 
+local function isDedupEntrySound(entry)
+  return #entry == ENTRY_SIZE and match(entry, '^[%w_%-]+$') and match(entry, '^%d+$', ENTRY_REVISION_AT)
+end
+
 local function readDedupEntry(field, DEDUP_ENTRIES, newEntries)
   for i = #newEntries - 1, 1, -2 do
     if newEntries[i] == field then return newEntries[i + 1] end
@@ -52,7 +56,7 @@ local function findDedupEntry(index, dedup, now, DEDUP_ENTRIES, newEntries)
       local field = dedupField(index, (nextDedupSlot(index) - age) % RING_SIZE)
       local entry = readDedupEntry(field, DEDUP_ENTRIES, newEntries)
       local hasKey = sub(entry, 1, KEY_SIZE) == sub(dedup, 1, KEY_SIZE)
-      if hasKey and tonumber(sub(entry, ENTRY_DEADLINE_AT)) > now then return entry end
+      if hasKey and isDedupEntrySound(entry) and tonumber(sub(entry, ENTRY_DEADLINE_AT)) > now then return entry end
     end
     at = find(index, tag, at + 1, true)
   end
@@ -77,6 +81,19 @@ end
 -- In format 1, a topic has its entries themselves in place of an index, each after a space. They stay
 -- so until a commit looks for one of them.
 local function isFormat1Dedup(index) return sub(index, 1, 1) == ' ' end
+
+-- Reports whether text is an index, or entries of format 1. The other functions take no other text.
+local function isDedupSound(index)
+  if not isFormat1Dedup(index) then
+    local count = countDedupEntries(index)
+    local hasWholeTags = count >= 1 and count <= RING_SIZE and count % 1 == 0
+    return hasWholeTags and match(sub(index, 1, TAGS_AT - 1), '^%d+$') ~= nil
+  end
+  for start = 2, #index, ENTRY_SIZE + 1 do
+    if not isDedupEntrySound(sub(index, start, start + ENTRY_SIZE - 1)) then return false end
+  end
+  return true
+end
 
 -- Adds the entries of format 1 to newEntries, and returns their index.
 local function convertFormat1Dedup(entries, newEntries)

@@ -108,30 +108,38 @@ func (e *engine) Sweep(ctx context.Context, partition, limit int) (storage.Sweep
 	if err != nil {
 		return storage.SweepResult{}, err
 	}
-	return parseSweep(reply, limit)
+	result, notTopics, err := parseSweep(reply, limit)
+	if err != nil || len(notTopics) == 0 {
+		return result, err
+	}
+	// No commit would remove these, so they would stay at the front of the expiry set for ever.
+	_, err = e.commands.read(ctx, k.expiry, append(command{"zrem", k.expiry}, notTopics...))
+	return result, readError(err)
 }
 
-func parseSweep(reply []any, limit int) (storage.SweepResult, error) {
+// parseSweep reads a reply of sweep.lua. notTopics are the due members of the expiry set that are damaged.
+func parseSweep(reply []any, limit int) (result storage.SweepResult, notTopics []any, err error) {
 	if len(reply) != 4 {
-		return storage.SweepResult{}, unexpectedReply("sweep.lua", reply)
+		return result, nil, unexpectedReply("sweep.lua", reply)
 	}
 	state, err := parseState(reply[:2])
 	if err != nil {
-		return storage.SweepResult{}, err
+		return result, nil, err
 	}
 	dedupTopics := asInt(reply[2])
 	expired := asList(reply[3])
-	result := storage.SweepResult{
-		Expired:      make([]topicpath.Topic, len(expired)),
+	result = storage.SweepResult{
+		Expired:      make([]topicpath.Topic, 0, len(expired)),
 		More:         len(expired) == limit || dedupTopics == int64(limit),
 		Head:         state.head,
 		RegistryHash: state.registryHash,
 	}
-	for i, topic := range expired {
-		result.Expired[i], err = storage.ParseTopic(asString(topic))
-		if err != nil {
-			return storage.SweepResult{}, err
+	for _, member := range expired {
+		if topic, err := topicpath.Parse(asString(member)); err == nil {
+			result.Expired = append(result.Expired, topic)
+		} else {
+			notTopics = append(notTopics, member)
 		}
 	}
-	return result, nil
+	return result, notTopics, nil
 }

@@ -29,7 +29,10 @@ var replyParsers = []struct {
 }{
 	{`["1893456000", "17"]`, func(r []any) error { return errorOf(parseTime(r)) }},
 	{`["17", null]`, func(r []any) error { return errorOf(parseState(r)) }},
-	{`["17", "0", 1, ["A.1.X"]]`, func(r []any) error { return errorOf(parseSweep(r, 1)) }},
+	{`["17", "0", 1, ["A.1.X"]]`, func(r []any) error {
+		_, _, err := parseSweep(r, 1)
+		return err
+	}},
 	{`["0", 9, 3, 17, "0000000000000000005", 3, 0, ["P_v1", "` + strings.Repeat("0", 84) + `", ""]]`, func(r []any) error {
 		put := storage.Op{Action: storage.Put, Dedup: new(storage.Dedup)}
 		return errorOf(parseCommit(r, []storage.Txn{{put}, {put}}))

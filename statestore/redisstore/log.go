@@ -72,15 +72,12 @@ func parseLogEntry(reply []any) (storage.LogEntry, error) {
 	fields := asList(reply[1])
 	prev, err := parseDecimal(fields[1])
 	if err != nil {
-		return storage.LogEntry{}, err
+		return storage.LostLogEntry(id), nil //nolint:nilerr // The entry reports the damage.
 	}
 	topicsAndChanges := fields[2:]
-	changes := make([]storage.Change, len(topicsAndChanges)/2)
+	changes := make([]storage.StoredChange, len(topicsAndChanges)/2)
 	for i := range changes {
-		changes[i], err = storage.ParseChange(asString(topicsAndChanges[2*i]), asBytes(topicsAndChanges[2*i+1]))
-		if err != nil {
-			return storage.LogEntry{}, err
-		}
+		changes[i] = storage.StoredChange{Topic: asString(topicsAndChanges[2*i]), Data: asBytes(topicsAndChanges[2*i+1])}
 	}
-	return storage.LogEntry{ID: id, Prev: prev, Changes: changes}, nil
+	return storage.ReadLogEntry(id, prev, changes), nil
 }

@@ -1,5 +1,10 @@
 -- The last part of the commit script. It writes the drafts, the queues and the change log.
 
+for topic, expiresAt in pairs(mendedExpiries) do
+  call('ZREM', EXPIRY, topic)
+  if expiresAt > 0 then call('ZADD', EXPIRY, format('%d', expiresAt), topic) end
+end
+
 if #logChanges == 0 and not anyRestored then
   -- Nothing has changed. But a refusal such as a duplicate vouches for an earlier write, and the WAIT
   -- that follows this script covers earlier writes only if this connection makes a new one.
@@ -81,7 +86,8 @@ write('ZADD', DEDUP_EXPIRY, addDedupExpiries)
 for fingerprint, delta in pairs(usageDeltas) do
   if delta ~= 0 then
     local count = call('HINCRBY', USAGE, fingerprint, delta)
-    if count == 0 then call('HDEL', USAGE, fingerprint) end
+    -- A damaged record can name a fingerprint that no value has.
+    if count <= 0 then call('HDEL', USAGE, fingerprint) end
   end
 end
 

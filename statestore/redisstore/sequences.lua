@@ -14,6 +14,11 @@ local function isSequenceAbove(a, b)
   return tonumber(sub(a, -9)) > tonumber(sub(b, -9))
 end
 
+local ANY_ENTRY = ' [^ ]+ ' .. string.rep('%d', SEQUENCE_DIGITS)
+
+-- Reports whether text is a list of entries. The other functions take no other text.
+local function areSequencesSound(sequences) return (string.gsub(sequences, ANY_ENTRY, '')) == '' end
+
 -- Returns where the entry starts that follows the one at start.
 local function nextEntry(sequences, start)
   local secondSpace = find(sequences, ' ', start + 1, true) or #sequences

@@ -12,9 +12,12 @@ if not head then return redis.error_reply(GONE) end
 local now = readClock()
 local nowText = format('%d', now)
 
+-- Reports whether what the hash DEDUP holds for a topic leads to entries.
+local function isIndex(stored) return stored and not isFormat1Dedup(stored) and isDedupSound(stored) end
+
 local function freeDedupKeys(topic, index)
   call('HDEL', DEDUP, topic)
-  if not index or isFormat1Dedup(index) then return end
+  if not isIndex(index) then return end
   local fields = {}
   for slot = 0, countDedupEntries(index) - 1 do
     fields[slot + 1] = dedupField(index, slot)
@@ -28,7 +31,7 @@ local due = call('ZRANGEBYSCORE', DEDUP_EXPIRY, '-inf', nowText, 'LIMIT', 0, lim
 if #due > 0 then
   call('ZREM', DEDUP_EXPIRY, unpack(due)) -- A full Redis lets a script go on whose first write removes data.
   for i, index in ipairs(call('HMGET', DEDUP, unpack(due))) do
-    if index and not isFormat1Dedup(index) and lastDedupDeadline(index) > now then
+    if isIndex(index) and lastDedupDeadline(index) > now then
       call('ZADD', DEDUP_EXPIRY, format('%d', lastDedupDeadline(index)), due[i])
     else
       freeDedupKeys(due[i], index)

@@ -1,0 +1,107 @@
+package teststore
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/redis/go-redis/v9"
+	"go.etcd.io/bbolt"
+
+	"github.com/statestored/statestored/internal/testing/testkit"
+)
+
+// A Part is something that a partition keeps for each topic.
+type Part struct{ redisKey, bucket string }
+
+// The parts that [Engine.Tamper] can change.
+var (
+	Records   = Part{redisKey: "values", bucket: "values"}
+	Sequences = Part{redisKey: "counters", bucket: "counters"}
+	DedupKeys = Part{redisKey: "dedup", bucket: "once"}
+)
+
+// The methods in this file change stored bytes behind the store's back. They need the default tenant to
+// have one partition. A file must not be open.
+const redisPartition = "statestored:{default:0/1}:"
+
+// Tamper replaces what a part holds for each topic with the result of change, which may alter its argument.
+func (e *Engine) Tamper(part Part, change func(topic string, stored []byte) []byte) {
+	if !e.Shared {
+		e.tamperWithBucket(part.bucket, change)
+		return
+	}
+	client := e.redisClient()
+	key := redisPartition + part.redisKey
+	for topic, stored := range testkit.Must(client.HGetAll(e.t.Context(), key).Result()) {
+		testkit.Check(e.t, client.HSet(e.t.Context(), key, topic, change(topic, []byte(stored))).Err())
+	}
+}
+
+// TamperWithLog replaces some text wherever the change log has it. The new text must be as long.
+func (e *Engine) TamperWithLog(text, replacement string) {
+	replace := func(_ string, stored []byte) []byte {
+		return bytes.ReplaceAll(stored, []byte(text), []byte(replacement))
+	}
+	if !e.Shared {
+		e.tamperWithBucket("log", replace)
+		return
+	}
+	// An entry of a stream cannot be changed, so the stream is written again.
+	client := e.redisClient()
+	const key = redisPartition + "log"
+	entries := testkit.Must(client.Do(e.t.Context(), "xrange", key, "-", "+").Slice())
+	testkit.Check(e.t, client.Del(e.t.Context(), key).Err())
+	for _, entry := range entries {
+		idAndFields := entry.([]any)
+		xadd := []any{"xadd", key, idAndFields[0]}
+		for _, field := range idAndFields[1].([]any) {
+			xadd = append(xadd, replace("", []byte(field.(string))))
+		}
+		testkit.Check(e.t, client.Do(e.t.Context(), xadd...).Err())
+	}
+}
+
+// AddExpiries enters names in the expiry set as long overdue, whether or not they are topics with a TTL.
+func (e *Engine) AddExpiries(names ...string) {
+	const longAgo = 1000
+	if !e.Shared {
+		e.updateBucket("expiry", func(bucket *bbolt.Bucket) {
+			for _, name := range names {
+				testkit.Check(e.t, bucket.Put(append(binary.BigEndian.AppendUint64(nil, longAgo), name...), nil))
+			}
+		})
+		return
+	}
+	client := e.redisClient()
+	for _, name := range names {
+		testkit.Check(e.t, client.Do(e.t.Context(), "zadd", redisPartition+"expiry", longAgo, name).Err())
+	}
+}
+
+func (e *Engine) redisClient() *redis.Client {
+	client := redis.NewClient(testkit.Must(redis.ParseURL(e.location)))
+	e.t.Cleanup(func() { testkit.Check(e.t, client.Close()) })
+	return client
+}
+
+func (e *Engine) tamperWithBucket(name string, change func(key string, stored []byte) []byte) {
+	e.updateBucket(name, func(bucket *bbolt.Bucket) {
+		changed := map[string][]byte{} // A bucket must not change during ForEach.
+		testkit.Check(e.t, bucket.ForEach(func(key, stored []byte) error {
+			changed[string(key)] = change(string(key), bytes.Clone(stored))
+			return nil
+		}))
+		for key, stored := range changed {
+			testkit.Check(e.t, bucket.Put([]byte(key), stored))
+		}
+	})
+}
+
+func (e *Engine) updateBucket(name string, update func(*bbolt.Bucket)) {
+	db := testkit.Must(bbolt.Open(e.location, 0o600, nil))
+	testkit.Check(e.t, db.Update(func(tx *bbolt.Tx) error {
+		update(tx.Bucket([]byte("tenant:default")).Bucket([]byte("0")).Bucket([]byte(name)))
+		return nil
+	}))
+	testkit.Check(e.t, db.Close())
+}
