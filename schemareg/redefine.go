@@ -85,13 +85,15 @@ func (rebound rebinding) undo(tx *transaction) error {
 			return err
 		}
 	}
+	tx.indexPatterns()
 	return tx.checkNoOverlap(rebound.removed...)
 }
 
 // checkNoOverlap refuses any of defs whose pattern shares a topic with another definition's.
+// The caller must have run indexPatterns since the definitions last changed.
 func (s *state) checkNoOverlap(defs ...*storedDefinition) error {
 	for _, def := range defs {
-		for _, other := range s.definitions {
+		for other := range s.definitionsByPattern.Overlapping(def.Pattern) {
 			common, overlaps := def.Pattern.Intersect(other.Pattern)
 			if overlaps && other.Name != def.Name {
 				return errcode.DefinitionConflict.Errorf(

@@ -125,6 +125,7 @@ func (l *folderLoad) defineAll() (kept []Undeclared) {
 	}
 
 	// Overlaps are checked only at the end, because two definitions may swap their patterns.
+	l.tx.indexPatterns()
 	for _, def := range bindingsOnlyIn(l.tx.definitions, before) {
 		positions[def.Name].addFault(&l.faults, l.tx.checkNoOverlap(def))
 	}

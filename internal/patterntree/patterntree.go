@@ -2,6 +2,7 @@
 package patterntree
 
 import (
+	"iter"
 	"strings"
 
 	"github.com/statestored/statestored/topicpath"
@@ -78,4 +79,43 @@ func (t *Tree[T]) appendMatches(dst []T, topic string) []T {
 	dst = t.children[segment].appendMatches(dst, rest)
 	dst = t.children["*"].appendMatches(dst, rest)
 	return t.children[">"].appendMatches(dst, "") // > takes all the remaining segments.
+}
+
+// Overlapping yields the values of every pattern that shares a topic with pattern, in no particular order.
+func (t *Tree[T]) Overlapping(pattern topicpath.Pattern) iter.Seq[T] {
+	return func(yield func(T) bool) { t.yieldOverlapping(pattern.String(), yield) }
+}
+
+// yieldOverlapping takes the segments of the pattern that remain at this node. It returns false once yield has.
+func (t *Tree[T]) yieldOverlapping(pattern string, yield func(T) bool) bool {
+	if t == nil {
+		return true
+	}
+	if pattern == "" {
+		for v := range t.values {
+			if !yield(v) {
+				return false
+			}
+		}
+		return true
+	}
+	segment, rest, _ := strings.Cut(pattern, ".")
+	if segment != "*" && segment != ">" {
+		return t.children[segment].yieldOverlapping(rest, yield) &&
+			t.children["*"].yieldOverlapping(rest, yield) &&
+			t.children[">"].yieldOverlapping("", yield)
+	}
+	for key, child := range t.children {
+		remaining := rest
+		if key == ">" {
+			remaining = ""
+		}
+		if !child.yieldOverlapping(remaining, yield) {
+			return false
+		}
+		if segment == ">" && !child.yieldOverlapping(">", yield) { // > also takes the segments below the child.
+			return false
+		}
+	}
+	return true
 }

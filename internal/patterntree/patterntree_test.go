@@ -51,3 +51,34 @@ func TestPatternTreeAgreesWithMatch(t *testing.T) {
 		t.Errorf("left over: %v", tree.children)
 	}
 }
+
+func TestOverlappingAgreesWithIntersect(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 7))
+	var tree Tree[int]
+	patterns := make([]topicpath.Pattern, 300)
+	for i := range patterns {
+		segments := make([]string, 3+2*r.IntN(2))
+		for j := range segments {
+			segments[j] = []string{"A", "B", "C", "*"}[r.IntN(4)]
+		}
+		if r.IntN(3) == 0 {
+			segments = append(segments[:r.IntN(len(segments)+1)], ">")
+		}
+		patterns[i] = topicpath.MustParsePattern(strings.Join(segments, "."))
+		tree.Add(patterns[i], i)
+	}
+	for _, pattern := range patterns {
+		var want []int
+		for i, other := range patterns {
+			if _, ok := pattern.Intersect(other); ok {
+				want = append(want, i)
+			}
+		}
+		if got := slices.Sorted(tree.Overlapping(pattern)); !slices.Equal(got, want) {
+			t.Fatalf("%s: got %v, want %v", pattern, got, want)
+		}
+		for range tree.Overlapping(pattern) {
+			break // Go panics if the iterator goes on.
+		}
+	}
+}
