@@ -225,9 +225,9 @@ func TestAnIssuersKeys(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	// However slow the machine is, the keys are fetched at most once a second.
+	// However slow the machine is, the keys are fetched at the start, and then at most once a second.
 	fetches := issuer.KeyFetches.Load()
-	if took := time.Since(began); fetches > 1+int64(took/time.Second) {
+	if took := time.Since(began); fetches > 2+int64(took/time.Second) {
 		t.Errorf("the keys were fetched %d times in %v", fetches, took)
 	}
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/statestored/statestored/internal/avro/jsontext"
+	"github.com/statestored/statestored/internal/server/caller"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/internal/testing/testkit"
 )
@@ -70,7 +71,7 @@ func FuzzClaims(f *testing.F) {
 			t.Skip("go-oidc would have refused the payload")
 		}
 		claims["scope"] = testkit.Must(json.Marshal(scopes))
-		fromString, err := claims.credential(opts, time.Time{})
+		fromString, err := claims.credential(opts, nil, time.Time{})
 		if err != nil {
 			return
 		}
@@ -78,9 +79,27 @@ func FuzzClaims(f *testing.F) {
 			t.Errorf("the claims give %+v", fromString)
 		}
 		claims["scope"] = testkit.Must(json.Marshal(strings.Fields(scopes)))
-		fromList := testkit.Must(claims.credential(opts, time.Time{}))
+		fromList := testkit.Must(claims.credential(opts, nil, time.Time{}))
 		if !reflect.DeepEqual(fromString, fromList) {
 			t.Errorf("the string gives %+v, and the list %+v", fromString, fromList)
+		}
+	})
+}
+
+// Roles that are accepted have names, and only valid scopes.
+func FuzzRoles(f *testing.F) {
+	f.Add("Operator=read:>,registry; CN=Ops,DC=plant=write:Site.{identity}.> metrics")
+	f.Add("=admin")
+	f.Fuzz(func(t *testing.T, text string) {
+		roles, _ := parseRoles([]string{text})
+		for name, scopes := range roles {
+			if name == "" || len(scopes) == 0 {
+				t.Errorf("the role %q has the scopes %q", name, scopes)
+			}
+			for _, scope := range scopes {
+				grant := caller.Grant{Identity: "a"}
+				testkit.Check(t, grant.Add(scope))
+			}
 		}
 	})
 }

@@ -46,11 +46,16 @@ type IssuerOptions struct {
 	// TenantClaim names the claim that holds the tenant, which every token must then have.
 	// If it is "", every token is of the default tenant.
 	TenantClaim string
+	// ScopeClaims name the claims that hold scopes or roles. With none, they are scope and scp.
+	ScopeClaims []string
+	// Roles say which scopes each role gives, in the form ROLE=SCOPES.
+	Roles []string
 }
 
 // An Issuer checks the JWTs of an OpenID Connect provider. It is safe for concurrent use.
 type Issuer struct {
 	opts     IssuerOptions
+	roles    roleScopes
 	keys     *keyFetcher
 	verifier atomic.Pointer[verifier]
 }
@@ -65,9 +70,13 @@ type verifier struct {
 	rememberedCount atomic.Int64
 }
 
-// OpenIssuer reads an issuer's discovery document. It fails if the issuer does not answer.
+// OpenIssuer reads an issuer's discovery document and its keys. It fails if the issuer does not answer.
 func OpenIssuer(ctx context.Context, opts IssuerOptions) (*Issuer, error) {
 	if err := checkTrustworthy(opts.URL); err != nil {
+		return nil, err
+	}
+	roles, err := parseRoles(opts.Roles)
+	if err != nil {
 		return nil, err
 	}
 	client := &http.Client{Timeout: issuerTimeout, CheckRedirect: checkRedirect}
@@ -75,7 +84,11 @@ func OpenIssuer(ctx context.Context, opts IssuerOptions) (*Issuer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("asking the OIDC issuer for its keys: %w", err)
 	}
-	issuer := &Issuer{opts: opts, keys: &keyFetcher{url: keysURL, client: client}}
+	keys, err := newKeyFetcher(ctx, client, keysURL)
+	if err != nil {
+		return nil, fmt.Errorf("fetching the OIDC issuer's keys from %s: %w", keysURL, err)
+	}
+	issuer := &Issuer{opts: opts, roles: roles, keys: keys}
 	issuer.verifier.Store(issuer.newVerifier())
 	return issuer, nil
 }
@@ -154,7 +167,7 @@ func (i *Issuer) find(ctx context.Context, token string, hash tokenHash) (*calle
 	if err := verified.Claims(&claims); err != nil {
 		return nil, invalidToken(err)
 	}
-	credential, err := claims.credential(i.opts, verified.Expiry)
+	credential, err := claims.credential(i.opts, i.roles, verified.Expiry)
 	if err != nil {
 		return nil, invalidToken(err)
 	}

@@ -33,6 +33,15 @@ type keyFetcher struct {
 	keys      []byte // the last key set that was fetched, as JSON
 }
 
+// newKeyFetcher fetches the keys once. So a server that cannot get them does not start, and a
+// server that has started can check its first token while the issuer is down.
+func newKeyFetcher(ctx context.Context, client *http.Client, url string) (*keyFetcher, error) {
+	k := &keyFetcher{url: url, client: client} // fetchedAt stays zero, so that the first token need not wait.
+	var err error
+	k.keys, err = k.fetch(ctx)
+	return k, err
+}
+
 // RoundTrip answers any request with the issuer's keys. It is part of [http.RoundTripper].
 func (k *keyFetcher) RoundTrip(r *http.Request) (*http.Response, error) {
 	k.mu.Lock()
@@ -46,9 +55,6 @@ func (k *keyFetcher) RoundTrip(r *http.Request) (*http.Response, error) {
 		k.failure.Store(nil)
 	} else {
 		k.failure.Store(&err)
-	}
-	if k.keys == nil {
-		return nil, err
 	}
 	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(k.keys))}, nil
 }
