@@ -24,6 +24,10 @@ func (f *accessFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.issuer.IdentityClaim, "oidc-identity-claim", "sub", "the claim that holds the identity")
 	flags.StringVar(&f.issuer.TenantClaim, "oidc-tenant-claim", "tenant",
 		`the claim that holds the tenant; with "", every JWT is of the default tenant`)
+	flags.StringSliceVar(&f.issuer.ScopeClaims, "oidc-scope-claim", nil,
+		"the `name` of a claim that holds scopes or roles, in place of scope and scp; may be repeated")
+	flags.StringArrayVar(&f.issuer.Roles, "oidc-role", nil,
+		"the scopes that a role gives, as `ROLE=SCOPES` with commas between the scopes; may be repeated")
 	flags.BoolVar(&f.insecure, "insecure-no-auth", false, "listen beyond this machine without authentication")
 	flags.StringSliceVar(&f.hosts, "allow-host", nil,
 		"a `name` by which to reach a server without authentication, besides localhost")

@@ -125,3 +125,16 @@ func TestSync(t *testing.T) {
 	testkit.Check(t, os.Remove("registry/topics.yaml"))
 	want(3, "--check", checker, "- only on the server: the definition pumps")
 }
+
+func TestRolesGiveScopes(t *testing.T) {
+	t.Chdir(t.TempDir())
+	wantOutput(t, 1, "serve --oidc-role ops=admin", "need --oidc-issuer")
+	issuer := testkit.StartIssuer(t)
+	url, _, _ := serve(t, "--oidc-scope-claim roles --oidc-role reader=registry,read:> --oidc-role ops=metrics "+
+		"--oidc-audience statestored --oidc-issuer "+issuer.URL)
+	for role, want := range map[string]error{"reader": nil, "ops": statestore.ErrForbidden} {
+		token := issuer.Sign(testkit.Claims{"roles": []string{role}})
+		_, err := teststore.ConnectWith(t, url, client.Options{Token: token}).Registry().Types(t.Context())
+		testkit.WantError(t, err, want)
+	}
+}

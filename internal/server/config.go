@@ -64,6 +64,8 @@ func (c *Config) check(exposed bool) error {
 		return fmt.Errorf("--max-memory must be at least 1MiB, not %d bytes", c.MaxMemory)
 	case (c.Issuer.URL == "") != (c.Issuer.Audience == ""):
 		return errors.New("--oidc-issuer and --oidc-audience go together")
+	case c.Issuer.URL == "" && (len(c.Issuer.ScopeClaims) > 0 || len(c.Issuer.Roles) > 0):
+		return errors.New("--oidc-scope-claim and --oidc-role need --oidc-issuer")
 	case exposed && !c.hasAuthentication() && !c.InsecureNoAuth:
 		return errors.New("without authentication, anybody who reaches this address can read and change everything; " +
 			"give --token-file or --oidc-issuer, or accept that with --insecure-no-auth")
