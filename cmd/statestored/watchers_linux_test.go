@@ -6,8 +6,6 @@ import (
 	"sync"
 
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -55,9 +53,7 @@ func TestFiveThousandWatchers(t *testing.T) {
 	}
 	testkit.Eventually(t, "each has its put", func() bool { return t.Failed() || puts.Load() == watchers })
 
-	status := testkit.Read(t, fmt.Sprintf("/proc/%d/status", s.Cmd.Process.Pid))
-	peakKiB := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)[1]
-	peak := testkit.Must(strconv.Atoi(string(peakKiB))) / 1024
+	peak := s.peakMemory(t)
 	clients := testkit.Must(storage.Admin.ClientList(t.Context()).Result())
 	connections := strings.Count(clients, "\n") - 1 // One is the test's own.
 	t.Logf("peak resident memory %d MiB, %d connections to Redis", peak, connections)
