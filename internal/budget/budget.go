@@ -9,6 +9,7 @@
 //
 // What is held may take three quarters of the budget. The last quarter is only ever reserved, so it always comes
 // free again, whatever clients do. That rules out a deadlock, and leaves room to find the answer to a small call.
+// Streams stop at five eighths, so that no number of watchers keeps a writer from sending its value.
 //
 // The parts are:
 //
@@ -98,7 +99,7 @@ func (b *Budget) Share(size int, force bool) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	added := int64(size)
-	fits := b.shared+added <= b.quarter() && b.held+added <= b.maxHeld()
+	fits := b.shared+added <= b.quarter() && b.held+added <= b.maxHeldForStreams()
 	if !fits && !force {
 		return false
 	}
@@ -119,13 +120,16 @@ func (b *Budget) Unshare(size int) {
 func (b *Budget) quarter() int64 { return b.limit / 4 }
 func (b *Budget) maxHeld() int64 { return b.limit - b.quarter() }
 
+func (b *Budget) maxHeldForStreams() int64 { return b.limit / 8 * 5 }
+
 // A need is what a request waits for.
 type need int
 
 const (
 	toReserve       need = iota // a reservation
 	toReserveToKeep             // a reservation whose answer cannot be refused later
-	toHold                      // room to hold
+	toHold                      // room to hold a body or an answer
+	toStream                    // room to hold a part of a watch or of an export
 	needCount
 )
 
@@ -200,7 +204,7 @@ func (b *Budget) tryTake(n need, size int64) bool {
 	if b.heldInTheWay(n, size) > 0 {
 		return false
 	}
-	if n == toHold {
+	if n == toHold || n == toStream {
 		b.held += size
 		return true
 	}
@@ -218,6 +222,8 @@ func (b *Budget) heldInTheWay(n need, size int64) int64 {
 	case toHold:
 		// Under a small budget, one answer may be larger than all that may be held. It must still get its turn.
 		return b.held + min(size, b.limit/2) - b.maxHeld()
+	case toStream:
+		return b.held + min(size, b.quarter()) - b.maxHeldForStreams()
 	case toReserveToKeep:
 		return b.held - b.maxHeld()
 	default:

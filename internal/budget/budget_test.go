@@ -120,7 +120,7 @@ func TestOnlyAsManyStalledClientsAreCutOffAsAreInTheWay(t *testing.T) {
 		}
 
 		began := time.Now()
-		testkit.Check(t, newClaim(b).AwaitHold(t.Context(), 10*mib))
+		testkit.Check(t, newClaim(b).Grow(t.Context(), 10*mib))
 		if waited := time.Since(began); waited != budget.MaxStall {
 			t.Errorf("it waited for %v", waited)
 		}
@@ -135,6 +135,7 @@ func TestALargePageWaitsForRoomAndASmallOneDoesNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBudget()
 		hogs := fill(t, b)
+		hogs[1].Release() // That is room for a request, but not for a stream.
 		waits := 0
 		await := func(size int) *budget.Claim {
 			c := newClaim(b)
@@ -174,7 +175,7 @@ func TestEveryByteComesBack(t *testing.T) {
 				defer c.Release()
 				for range 50 {
 					size := random.IntN(1 << random.IntN(25))
-					switch random.IntN(4) { // A refusal is as good as a success here.
+					switch random.IntN(5) { // A refusal is as good as a success here.
 					case 0:
 						_ = c.Reserve(t.Context(), size)
 					case 1:
@@ -183,6 +184,8 @@ func TestEveryByteComesBack(t *testing.T) {
 						_ = c.AwaitHold(t.Context(), size)
 					case 3:
 						c.ForceHold(size)
+					case 4:
+						_ = c.Grow(t.Context(), size)
 					}
 					time.Sleep(time.Duration(random.IntN(1000)) * time.Millisecond)
 				}

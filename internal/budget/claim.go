@@ -73,21 +73,32 @@ func (c *Claim) reserve(ctx context.Context, n need, size int) error {
 	return nil
 }
 
-// Hold holds size bytes, and does not wait. If they do not fit, it releases the claim and returns ErrFull.
-func (c *Claim) Hold(size int) error { return c.counting(c.tryHold(size)) }
-
-func (c *Claim) tryHold(size int) error {
-	if c.set(int64(size), true) {
+// Hold holds size bytes of a body or an answer, and does not wait. If they do not fit, it releases
+// the claim and returns ErrFull.
+func (c *Claim) Hold(size int) error {
+	if c.set(toHold, int64(size), true) {
 		return nil
 	}
 	c.Release()
-	return ErrFull
+	return c.counting(ErrFull)
+}
+
+// Grow is Hold that waits up to MaxWait. The claim keeps what it has meanwhile, because those bytes are in use.
+func (c *Claim) Grow(ctx context.Context, size int) error {
+	if c.set(toHold, int64(size), true) {
+		return nil
+	}
+	if err := c.holdMore(ctx, toHold, int64(size)-c.held); err != nil {
+		c.Release()
+		return c.counting(err)
+	}
+	return nil
 }
 
 // ForceHold holds size bytes even if they do not fit. It is for what cannot be taken back, such as a write's outcome.
-func (c *Claim) ForceHold(size int) { c.set(int64(size), false) }
+func (c *Claim) ForceHold(size int) { c.set(toHold, int64(size), false) }
 
-// AwaitHold is Hold that waits up to MaxWait. The account must hold no other large claim.
+// AwaitHold holds size bytes for a stream, and waits up to MaxWait. The account must hold no other large claim.
 func (c *Claim) AwaitHold(ctx context.Context, size int) error {
 	return c.counting(c.awaitHold(ctx, size))
 }
@@ -103,15 +114,22 @@ func (c *Claim) awaitHold(ctx context.Context, size int) error {
 		c.ForceHold(size)
 		return nil
 	}
+	return c.holdMore(ctx, toStream, int64(size))
+}
+
+// holdMore waits for room to hold more bytes, and then ends the claim's reservation.
+func (c *Claim) holdMore(ctx context.Context, n need, more int64) error {
 	b := c.Account.Budget
-	if err := b.take(ctx, toHold, int64(size)); err != nil {
+	if err := b.take(ctx, n, more); err != nil {
 		return err
 	}
-	c.held = int64(size)
-	counted, _ := c.Account.add(c.held)
+	counted, _ := c.Account.add(more)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.held -= c.held - counted // take has counted every byte.
+	b.held -= more - counted // take has counted every byte.
+	b.reserved -= c.reserved
+	c.held += more
+	c.reserved = 0
 	b.admitWaiters()
 	return nil
 }
@@ -119,36 +137,37 @@ func (c *Claim) awaitHold(ctx context.Context, size int) error {
 // Release gives back all that the claim has.
 func (c *Claim) Release() {
 	if c.reserved != 0 || c.held != 0 {
-		c.set(0, false)
+		c.ForceHold(0)
 	}
 }
 
-// set ends the claim's reservation, and makes it hold size bytes. It returns false if they do not fit
-// and may be refused. They are held either way.
-func (c *Claim) set(size int64, mayRefuse bool) bool {
+// set ends the claim's reservation, and makes it hold size bytes. If they do not fit and
+// may be refused, it changes nothing and returns false.
+func (c *Claim) set(n need, size int64, mayRefuse bool) bool {
 	if c.Account == nil {
 		return true
 	}
-	counted, total := c.Account.add(size - c.held)
-	reserved := c.reserved
-	c.reserved = 0
-	c.held = size
-	if counted == 0 && reserved == 0 {
+	added := size - c.held
+	counted, total := c.Account.add(added)
+	if counted == 0 && c.reserved == 0 {
+		c.held = size
 		return true
 	}
 
 	b := c.Account.Budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.reserved -= reserved
+	excess := b.heldInTheWay(n, size) - c.held // The claim is not in its own way.
 	b.held += counted
-	if mayRefuse && counted > 0 && total > SmallSize {
-		// The claim's bytes are in b.held already, so they are taken off again for the comparison.
-		if excess := b.heldInTheWay(toHold, size) - size; excess > 0 {
-			b.evict(excess) // That is too late for this request, but makes room for its next try.
-			return false
-		}
+	if mayRefuse && added > 0 && total > SmallSize && excess > 0 {
+		counted, _ = c.Account.add(-added)
+		b.held += counted
+		b.evict(excess) // That may be too late for this request, but makes room for its next try.
+		return false
 	}
+	b.reserved -= c.reserved
+	c.held = size
+	c.reserved = 0
 	b.admitWaiters()
 	return true
 }

@@ -41,8 +41,8 @@ func (r PageRead[Page]) Try(ctx context.Context, c *Claim) (Page, error) {
 		return none, err
 	}
 	page, size, err := r.Read()
-	if err == nil {
-		err = c.tryHold(size)
+	if err == nil && !c.set(toStream, int64(size), true) {
+		err = ErrFull
 	}
 	if err != nil {
 		c.Release()

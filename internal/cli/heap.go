@@ -25,12 +25,12 @@ func raiseHeapFloor() (release func()) {
 // default the collector lets the heap grow to twice what is live. It does nothing if the operator has set a limit.
 //
 // Half as much again as the budget leaves room for garbage, so that a full budget does not keep the collector
-// running. The rest is for what the budget does not count, such as the registry and the connections.
+// running, and for what the budget does not count, such as the registry and the connections.
 func limitHeap(maxMemory int64) (restore func()) {
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return func() {}
 	}
-	const uncounted = 96 << 20
-	before := debug.SetMemoryLimit(maxMemory + maxMemory/2 + uncounted)
+	const minRoom = 256 << 20
+	before := debug.SetMemoryLimit(maxMemory + max(maxMemory/2, minRoom))
 	return func() { debug.SetMemoryLimit(before) }
 }

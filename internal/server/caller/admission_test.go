@@ -81,6 +81,7 @@ func TestAFullServerClosesTheLongestIdleConnection(t *testing.T) {
 }
 
 func TestTheMemoryBudgetShedsOnlyLargeBodiesAndReads(t *testing.T) {
+	t.Parallel() // Each refusal comes after a wait.
 	gateway := caller.NewGateway(openStore(t), caller.Access{}, quiet)
 	const small, large = 64 << 10, 1 << 20
 	// try runs one request, and returns its error.

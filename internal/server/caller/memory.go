@@ -11,6 +11,10 @@ import (
 // DefaultMaxMemory is the memory budget of a server that is not told otherwise, in bytes.
 const DefaultMaxMemory = 512 << 20
 
+// maxWaitingAnswer is the size of the largest answer that waits for room. An answer keeps its
+// reservation while it waits, and larger ones would keep others from reading at all.
+const maxWaitingAnswer = 2 << 20
+
 // memory is what one request has of the server's budget.
 type memory struct {
 	account      budget.Account
@@ -83,9 +87,16 @@ func (c *Caller) HoldBody(shared *budget.Allowance, size int) error {
 func (c *Caller) HoldAnswer(size int) error {
 	isLarge := size > budget.SmallSize
 	mayRefuse := !c.wrote && (isLarge || c.memory.account.Allowance != nil)
-	if !mayRefuse {
+	var err error
+	switch {
+	case !mayRefuse:
 		c.answerClaim().ForceHold(size)
-	} else if err := c.answerClaim().Hold(size); err != nil {
+	case isLarge && size <= maxWaitingAnswer:
+		err = c.answerClaim().Grow(context.Background(), size) // The wait is short.
+	default:
+		err = c.answerClaim().Hold(size)
+	}
+	if err != nil {
 		return err
 	}
 	if isLarge {
@@ -114,7 +125,7 @@ func (r *chargingReader) Read(p []byte) (int, error) {
 		return n, budget.ErrFull
 	}
 	r.size += n
-	if err := r.caller.bodyClaim().Hold(r.size); err != nil {
+	if err := r.caller.bodyClaim().Grow(context.Background(), r.size); err != nil {
 		return n, err
 	}
 	return n, err

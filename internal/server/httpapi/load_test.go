@@ -46,6 +46,7 @@ func TestTooManyStreamsAreRefused(t *testing.T) {
 }
 
 func TestLargeBodiesAreShed(t *testing.T) {
+	t.Parallel() // Each refusal comes after a wait.
 	store := teststore.Bolt(t).Open(statestore.Options{})
 	teststore.Register(t, store.Registry(), teststore.Pump11)
 	gateway := caller.NewGateway(store, caller.Access{}, quiet)
