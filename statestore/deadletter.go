@@ -4,15 +4,19 @@ import (
 	"context"
 	"time"
 
+	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/internal/store/cursor"
 	"github.com/statestored/statestored/topicpath"
 )
 
 // A DeadLetter is a message that its subscription has given up on. A subscription keeps
 // one for each topic at most: the latest.
+//
+// If damage in storage has destroyed the message, its Kind is [EventUnreadable], and its Entry has only the topic.
 type DeadLetter struct {
 	Message
-	// Reason is the worker's, or "max_deliveries" if the message ran out of deliveries.
+	// Reason is the worker's, "max_deliveries" if the message ran out of deliveries, or "damaged"
+	// if it could not be read.
 	Reason string
 	// DiedAt is when the message became a dead letter.
 	DiedAt time.Time
@@ -56,6 +60,9 @@ func (s *Store) DeadLetters(ctx context.Context, subscription string, opts DeadL
 	page := DeadLetterPage{Next: cursor.Encode(selection, resume)}
 	for _, letter := range letters {
 		message := newMessage(&letter.Message)
+		if letter.Message.Change.Removal == storage.Unreadable {
+			message.Kind = EventUnreadable
+		}
 		page.Letters = append(page.Letters, DeadLetter{Message: message, Reason: letter.Reason, DiedAt: letter.DiedAt})
 	}
 	return page, nil

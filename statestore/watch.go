@@ -61,6 +61,8 @@ const (
 	EventCheckpoint EventKind = "checkpoint"
 	// EventHeartbeat comes when no other event has for a few seconds.
 	EventHeartbeat EventKind = "heartbeat"
+	// EventUnreadable stands for a change that cannot be read. Its Entry has the topic, but no value.
+	EventUnreadable EventKind = "unreadable"
 )
 
 // A Cursor is a position in a watch. It is opaque, and safe to store and to put in a URL.

@@ -171,7 +171,7 @@ func (c *call) printMessages(letters []statestore.DeadLetter, lastHeading string
 		return err
 	}
 	printTable(c.out, messages, []any{"TOPIC", "DELIVERIES", "VALUE", lastHeading}, func(m wire.Message) []any {
-		value := "(" + m.Removal + ")"
+		value := "(" + cmp.Or(m.Removal, string(m.Kind)) + ")"
 		if m.Entry != nil {
 			value = c.out.abbreviate(valueJSON(m.Entry))
 		}

@@ -39,6 +39,26 @@ import (
 //
 // Changes that have the same session key are in flight one at a time, in order of
 // revision. A removal has no session key.
+//
+// # Damage
+//
+// Damage to one topic fails no call. Lease and Peek report a damaged record in Record.Damaged.
+// They do the same if the value of a put is missing, and Lease also if the queue's own item for
+// the topic is damaged or missing. The caller settles such a change with [GiveUpDamaged]. A newer
+// change replaces a damaged item.
+//
+// # The queue clock
+//
+// Due times and leases follow the partition's queue clock, which never goes back. It is the
+// engine's clock plus a lead, and every change to a queue records its reading. If the engine's
+// clock steps back, the lead grows so that the queue clock goes on from that reading:
+//
+//	engine's clock   lead   queue clock
+//	1000             0      1000          a lease of 30 begins, and will end at 1030
+//	400              600    1000          the clock has stepped back
+//	430              600    1030          the lease ends
+//
+// The times in a Delivery are by the engine's clock.
 type Queues interface {
 	// Enqueue adds topics to a queue in their present state, as when a subscription
 	// starts. It skips a topic that is in the queue already, or whose stored revision
@@ -64,7 +84,7 @@ type Queues interface {
 
 	// DeadLetters returns up to limit dead letters in order of topic, starting with the
 	// first topic that is not below from. It stops after the letter that brings the
-	// total size of their stored forms to maxBytes.
+	// total size of their stored forms to maxBytes. It reads them with [ReadDeadLetter].
 	DeadLetters(ctx context.Context, partition int, q Queue, from string, limit, maxBytes int) ([]Delivery, error)
 	// SetDeadLetter makes letter the dead letter of its topic. If letter.Count is 0, it
 	// removes the topic's dead letter instead, but only if that has the same Until. So
@@ -79,6 +99,10 @@ type Queues interface {
 	QueueSize(ctx context.Context, partition int, q Queue) (QueueSize, error)
 	// RemoveQueue deletes a queue with its leases and its dead letters, if it exists.
 	RemoveQueue(ctx context.Context, partition int, q Queue) error
+	// LastRemovedQueue returns the ID that SetLastRemovedQueue has last stored, or "".
+	LastRemovedQueue(ctx context.Context, partition int) (id string, err error)
+	// SetLastRemovedQueue notes how far the caller has come in removing the partition's queues.
+	SetLastRemovedQueue(ctx context.Context, partition int, id string) error
 }
 
 // A Queue names a queue and gives its settings. Engines do not store the settings,
@@ -98,6 +122,14 @@ const (
 	SessionKeySize = 22
 	// Exhausted is the Reason of a dead letter that was delivered MaxDeliveries times.
 	Exhausted = "max_deliveries"
+	// ReasonDamaged is the Reason of a dead letter whose change could not be read.
+	ReasonDamaged = "damaged"
+	// Unreadable stands in a queue or a dead letter for a change that damage has destroyed.
+	// Its revision is 0. It never appears in the change log.
+	Unreadable Removal = 'u'
+	// DamagedRevision is the Revision in the TopicState of a damaged value. Enqueue accepts any
+	// stored value for it, and queues a put with the partition's head as its revision.
+	DamagedRevision = -1
 	// ExpiredValueDelay is how long Lease postpones a put whose value has expired. A sweep
 	// will soon remove the value, and the removal then takes the put's place in the queue.
 	ExpiredValueDelay = 100 * time.Millisecond
@@ -138,8 +170,8 @@ func (d Delivery) Append(dst []byte) []byte {
 }
 
 // ParseDelivery reads what [Delivery.Append] wrote for a topic. If data ends before
-// the change, the Delivery has the zero Change, without even the topic. The record's
-// Body shares memory with data.
+// the change, the Delivery has the zero Change, without even the topic. The change is
+// read by [ReadQueuedChange].
 func ParseDelivery(topic string, data []byte) (Delivery, error) {
 	const reasonField, changeField, fieldCount = 4, 5, 6
 	fields := bytes.SplitN(data, []byte(" "), fieldCount)
@@ -147,12 +179,12 @@ func ParseDelivery(topic string, data []byte) (Delivery, error) {
 		return Delivery{}, Damaged("delivery", data)
 	}
 	var numbers [reasonField]int64
-	var err error
 	for i := range numbers {
-		numbers[i], err = strconv.ParseInt(string(fields[i]), 10, 64)
+		number, err := strconv.ParseUint(string(fields[i]), 10, 63)
 		if err != nil {
 			return Delivery{}, Damaged("delivery", data)
 		}
+		numbers[i] = int64(number)
 	}
 	delivery := Delivery{
 		Count:            int(numbers[0]),
@@ -161,10 +193,52 @@ func ParseDelivery(topic string, data []byte) (Delivery, error) {
 		Until:            numbers[3],
 		Reason:           string(fields[reasonField]),
 	}
-	if len(fields[changeField]) > 0 {
-		delivery.Change, err = ParseChange(topic, fields[changeField])
+	if len(fields[changeField]) == 0 {
+		return delivery, nil
 	}
+	parsedTopic, err := ParseTopic(topic)
+	delivery.Change = ReadQueuedChange(parsedTopic, fields[changeField])
 	return delivery, err
+}
+
+// ReadQueuedChange reads a change in its stored form, which may be the removal [Unreadable].
+// It reports damage in Record.Damaged. The record shares memory with data.
+func ReadQueuedChange(topic topicpath.Topic, data []byte) Change {
+	if len(data) == 0 {
+		return Change{Topic: topic, Removal: Unreadable}
+	}
+	if removal := Removal(data[0]); removal.IsQueueable() {
+		if revision, err := strconv.ParseInt(string(data[1:]), 10, 64); err == nil {
+			return Change{Topic: topic, Record: Record{Revision: revision}, Removal: removal}
+		}
+	}
+	return Change{Topic: topic, Record: ReadRecord(data)}
+}
+
+// ForWorker returns the change as Lease and Peek give it. The removal [Unreadable] becomes a damaged
+// record, so that no worker can take it for a delete.
+func (c Change) ForWorker() Change {
+	if c.Removal != Unreadable {
+		return c
+	}
+	return Change{Topic: c.Topic, Record: Record{Damaged: []byte("(lost)")}}
+}
+
+// IsQueueable reports whether r is one of the removals that a queue can hold.
+func (r Removal) IsQueueable() bool { return r == Deleted || r == Expired || r == Unreadable }
+
+// ReadDeadLetter reads a stored dead letter. A damaged letter can still be listed and removed:
+// if even its header does not parse, it has no times, and data is its damaged record.
+func ReadDeadLetter(topic topicpath.Topic, data []byte) Delivery {
+	letter, err := ParseDelivery(topic.String(), data)
+	if err != nil {
+		letter = Delivery{Reason: ReasonDamaged}
+	}
+	if !letter.Topic.IsValid() {
+		letter.Change = Change{Topic: topic, Record: Record{Damaged: append([]byte{}, data...)}}
+	}
+	letter.Count = max(letter.Count, 1) // To SetDeadLetter, a count of 0 means a removal.
+	return letter
 }
 
 // A SettleAction is what a Settlement does with a leased change.
@@ -182,6 +256,9 @@ const (
 	Extend SettleAction = 'e'
 	// DeadLetter makes the change its topic's dead letter, in place of any earlier one.
 	DeadLetter SettleAction = 'b'
+	// GiveUpDamaged is DeadLetter for a change that cannot be read. The letter has the reason
+	// ReasonDamaged, and the removal Unreadable in place of the change, so it is not damaged itself.
+	GiveUpDamaged SettleAction = 'u'
 	// Peek returns the change as it was delivered, and changes nothing.
 	Peek SettleAction = 'p'
 )

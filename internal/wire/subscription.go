@@ -23,7 +23,8 @@ func AsLetters(messages []statestore.Message) []statestore.DeadLetter {
 
 var messagesMessage = newMessage("Messages_v1")
 
-// The branches of a message's change.
+// The branches of a message's change. Messages_v1 has none for an unreadable dead letter, which
+// therefore travels as a deletion with the revision 0.
 const (
 	putBranch = iota
 	deletionBranch
@@ -88,6 +89,9 @@ func readLetter(c *codec.Cursor) (letter statestore.DeadLetter, err error) {
 	} else {
 		letter.Kind = statestore.EventDelete
 		letter.Entry, letter.Expired, err = readDeletion(c)
+		if letter.Entry.Revision == 0 {
+			letter.Kind = statestore.EventUnreadable
+		}
 	}
 	letter.DeliveryCount = int(c.Long())
 	letter.FirstDeliveredAt = readTime(c)
@@ -135,8 +139,10 @@ func MessagesOf(
 			Reason:           letter.Reason,
 			DiedAt:           letter.DiedAt,
 		}
-		if letter.Kind != statestore.EventPut {
+		if letter.Kind == statestore.EventDelete {
 			messages[i].Removal = Reason(letter.Expired)
+		}
+		if letter.Kind != statestore.EventPut {
 			continue
 		}
 		entry, err := entryJSON(&letter.Entry)

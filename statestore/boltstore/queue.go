@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 
 	"github.com/statestored/statestored/internal/storage"
 )
@@ -13,6 +12,7 @@ import (
 // and redisstore's queue.lua has the same steps under the same names.
 
 // A queueItem is one topic in a queue. Its JSON names are stored, so they must not change.
+// Due, Since and NextSince are by the queue clock, and the other times by the engine's clock.
 type queueItem struct {
 	// Due is when Lease next looks at the topic. For a leased topic, that is the end of the lease.
 	// It is 0 while the topic waits for its turn in a session.
@@ -37,6 +37,7 @@ type queueItem struct {
 
 	topic   string
 	indexed itemTimes // what the queue's indexes hold for the topic
+	damaged bool      // The stored item is damaged, and reads as if the topic were not in the queue.
 }
 
 // A queuedChange refers to a change by its revision. The value of a put stays in the partition.
@@ -47,7 +48,7 @@ type queuedChange struct {
 	SessionKey string          `json:"lane,omitempty"`
 }
 
-func (c queuedChange) exists() bool { return c.Revision != 0 }
+func (c queuedChange) exists() bool { return c.Revision != 0 || c.Removal == storage.Unreadable }
 
 // itemTimes are a topic's times in the three indexes of a queue. An index lacks a topic whose time is 0.
 type itemTimes struct{ due, since, leaseEnd int64 }
@@ -63,13 +64,13 @@ func (item *queueItem) times() itemTimes {
 func (item *queueItem) isQueued() bool { return item.Since != 0 }
 
 // delivery returns what a worker is told about the item's lease, with the given change.
-func (item *queueItem) delivery(change storage.Change) storage.Delivery {
+func (q *queue) delivery(item *queueItem, change storage.Change) storage.Delivery {
 	return storage.Delivery{
 		Change:           change,
 		Count:            item.Count,
 		FirstDeliveredAt: item.FirstDeliveredAt,
 		LastDeliveredAt:  item.LastDeliveredAt,
-		Until:            item.Due,
+		Until:            item.Due - q.clock.lead,
 	}
 }
 
@@ -77,7 +78,7 @@ func (item *queueItem) delivery(change storage.Change) storage.Delivery {
 type queue struct {
 	bucketGroup
 	partition *partition
-	now       int64
+	clock     queueClock
 }
 
 // findQueue returns nil if the partition has no such queue.
@@ -86,7 +87,7 @@ func (p *partition) findQueue(id string) *queue {
 	if root == nil {
 		return nil
 	}
-	return &queue{bucketGroup: bucketGroup{root: root, firstErr: p.firstErr}, partition: p, now: p.now}
+	return &queue{bucketGroup: bucketGroup{root: root, firstErr: p.firstErr}, partition: p, clock: p.readQueueClock()}
 }
 
 // findOrCreateQueue returns nil only if the transaction has failed.
@@ -106,8 +107,9 @@ func (p *partition) findOrCreateQueue(id string) *queue {
 func (q *queue) load(topic string) *queueItem {
 	item := &queueItem{topic: topic}
 	if data := q.get(itemsBucket, topic); data != nil {
-		if err := json.Unmarshal(data, item); err != nil {
+		if err := json.Unmarshal(data, item); err != nil || !item.isWellFormed() {
 			q.keepError(storage.Damaged("queue item", data))
+			return &queueItem{topic: topic, damaged: true}
 		}
 	}
 	item.indexed = item.times()
@@ -116,6 +118,7 @@ func (q *queue) load(topic string) *queueItem {
 
 // save stores an item and updates the indexes. It deletes an item that has no change left.
 func (q *queue) save(item *queueItem) {
+	q.saveClock()
 	times := item.times()
 	q.reindex(dueBucket, item.topic, item.indexed.due, times.due)
 	q.reindex(sinceBucket, item.topic, item.indexed.since, times.since)
@@ -146,11 +149,14 @@ func (q *queue) reindex(bucket, topic string, from, to int64) {
 // add makes change the item's next change, and saves the item. replaced is the record that the
 // change has replaced in the partition, or the zero Record.
 func (q *queue) add(item *queueItem, change queuedChange, replaced storage.Record) {
+	if item.damaged {
+		q.purge(item)
+	}
 	if item.Next.exists() {
 		q.leaveSession(item, item.Next.SessionKey, item.Next.Revision)
 	} else {
-		item.NextSince = q.now
-		if item.Token != "" && replaced.Revision != 0 {
+		item.NextSince = q.clock.now
+		if item.Token != "" && (replaced.Revision != 0 || replaced.Damaged != nil) {
 			item.Record = replaced.Append(nil) // The worker may still peek at it or dead-letter it.
 		}
 	}
@@ -161,8 +167,8 @@ func (q *queue) add(item *queueItem, change queuedChange, replaced storage.Recor
 	if item.InFlight.exists() && item.Token == "" {
 		q.finish(item) // The new change supersedes one that waits for a retry.
 	}
-	item.Due = cmp.Or(item.Due, q.now)
-	item.Since = cmp.Or(item.Since, q.now)
+	item.Due = cmp.Or(item.Due, q.clock.now)
+	item.Since = cmp.Or(item.Since, q.clock.now)
 	q.save(item)
 }
 
@@ -171,7 +177,7 @@ func (q *queue) add(item *queueItem, change queuedChange, replaced storage.Recor
 func (q *queue) start(item *queueItem) bool {
 	if sessionKey := item.Next.SessionKey; sessionKey != "" {
 		entry := sessionEntry(sessionKey, item.Next.Revision, item.topic)
-		if !bytes.Equal(q.firstInSession(sessionKey), entry) {
+		if !bytes.Equal(q.wakeFirstInSession(sessionKey, item), entry) {
 			item.Due = 0
 			return false
 		}
@@ -179,7 +185,7 @@ func (q *queue) start(item *queueItem) bool {
 		q.put(sessionsBucket, sessionEntry(sessionKey, inFlightRevision, item.topic), nil)
 	}
 	item.InFlight = item.Next
-	item.FirstDeliveredAt = q.now
+	item.FirstDeliveredAt = q.partition.now
 	item.Next = queuedChange{}
 	item.NextSince = 0
 	return true
@@ -196,21 +202,27 @@ func (q *queue) finish(item *queueItem) {
 		indexed:   item.indexed,
 	}
 	if item.Next.exists() {
-		item.Due = q.now
+		item.Due = q.clock.now
 	}
 }
 
 // deadLetter makes the item's change in flight the topic's dead letter, and finishes that change.
 func (q *queue) deadLetter(item *queueItem, reason string) {
-	letter := item.delivery(q.readChange(item, item.InFlight))
-	letter.Until = q.now
+	q.deadLetterAs(item, reason, q.readChange(item, item.InFlight))
+}
+
+// deadLetterAs is deadLetter with another change in the letter.
+func (q *queue) deadLetterAs(item *queueItem, reason string, change storage.Change) {
+	letter := q.delivery(item, change)
+	letter.Until = q.partition.now
 	letter.Reason = reason
 	q.put(deadLettersBucket, []byte(item.topic), letter.Append(nil))
 	q.finish(item)
 }
 
 // readChange returns in full the change that the item has in flight, or is about to. The result shares
-// no memory with the transaction. A put whose value is missing from the partition has the zero Record.
+// no memory with the transaction. A put whose value is missing, or is nothing like a record,
+// gives the removal storage.Unreadable.
 func (q *queue) readChange(item *queueItem, change queuedChange) storage.Change {
 	topic, err := storage.ParseTopic(item.topic)
 	q.keepError(err)
@@ -221,52 +233,8 @@ func (q *queue) readChange(item *queueItem, change queuedChange) storage.Change 
 	if data == nil {
 		data = bytes.Clone(q.partition.get(valuesBucket, item.topic))
 	}
-	record, err := storage.ParseRecord(data)
-	q.keepError(err)
-	return storage.Change{Topic: topic, Record: record}
-}
-
-const (
-	// inFlightRevision stands for the revision of a change in flight in its session entry. That change
-	// thus stays first in its session, even if a change with an older revision is restored.
-	inFlightRevision = 0
-	// sessionEntryTopicAt is where the topic starts in a session entry.
-	sessionEntryTopicAt = storage.SessionKeySize + 16
-)
-
-// sessionEntry returns a change's key in the sessions bucket: the session key, the revision in 16
-// digits, and the topic. A session's entries are thus together, in order of revision.
-func sessionEntry(sessionKey string, revision int64, topic string) []byte {
-	return fmt.Appendf(nil, "%s%016d%s", sessionKey, revision, topic)
-}
-
-// firstInSession returns the entry of the change whose turn it is, or nil if the session has no changes.
-func (q *queue) firstInSession(sessionKey string) []byte {
-	entry, _ := q.bucket(sessionsBucket).Cursor().Seek([]byte(sessionKey))
-	if !bytes.HasPrefix(entry, []byte(sessionKey)) {
-		return nil
+	if len(leadingDigits(data)) == 0 {
+		return storage.Change{Topic: topic, Removal: storage.Unreadable}
 	}
-	if len(entry) <= sessionEntryTopicAt {
-		q.keepError(storage.Damaged("session entry", entry))
-		return nil
-	}
-	return entry
-}
-
-// leaveSession removes one of the item's changes from its session, if it has a session. If the topic
-// that is then first in the session was waiting for its turn, it becomes due now.
-func (q *queue) leaveSession(item *queueItem, sessionKey string, revision int64) {
-	if sessionKey == "" {
-		return
-	}
-	q.delete(sessionsBucket, sessionEntry(sessionKey, revision, item.topic))
-	entry := q.firstInSession(sessionKey)
-	if entry == nil {
-		return
-	}
-	first := q.load(string(entry[sessionEntryTopicAt:]))
-	if first.Due == 0 && first.topic != item.topic { // The caller schedules and saves its own item.
-		first.Due = q.now
-		q.save(first)
-	}
+	return storage.Change{Topic: topic, Record: storage.ReadRecord(data)}
 }

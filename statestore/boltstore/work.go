@@ -50,12 +50,19 @@ func (e *engine) Enqueue(
 
 func (q *queue) enqueue(state storage.TopicState) {
 	item := q.load(state.Topic.String())
-	if item.isQueued() || q.partition.record(item.topic).Revision != state.Revision {
+	if item.isQueued() {
 		return
 	}
-	change := queuedChange{Revision: state.Revision, SessionKey: state.SessionKey}
-	if state.Revision == 0 {
+	var change queuedChange
+	switch stored := q.storedRevision(item.topic); {
+	case state.Revision == storage.DamagedRevision && stored != 0:
+		change = queuedChange{Revision: q.partition.head()}
+	case state.Revision != stored:
+		return
+	case stored == 0:
 		change = queuedChange{Revision: q.partition.head(), Removal: state.Removal}
+	default:
+		change = queuedChange{Revision: state.Revision, SessionKey: state.SessionKey}
 	}
 	q.add(item, change, storage.Record{})
 }
@@ -66,16 +73,23 @@ func (e *engine) Lease(
 	nextDue = -1
 	err = e.updateQueue(index, spec.ID, func(q *queue) (changed bool) {
 		if firstDue, ok := q.earliest(dueBucket); ok {
-			nextDue = time.Duration(max(firstDue-q.now, 0)) * time.Millisecond
+			nextDue = time.Duration(max(firstDue-q.clock.now, 0)) * time.Millisecond
+			if q.clock.hasStepped { // Until its new lead is saved, the queue clock stands still.
+				q.saveClock()
+				changed = true
+			}
 		}
 		// Look at more topics than limit, because some of them may turn out not to be deliverable.
-		candidates := q.dueBy(dueBucket, q.now, storage.MaxCommitOps)
+		candidates := q.dueBy(dueBucket, q.clock.now, storage.MaxCommitOps)
 		size := 0
 		for _, candidate := range candidates {
 			if len(deliveries) >= limit || size >= maxBytes {
 				break
 			}
-			item := q.load(candidate.topic)
+			item := q.loadDue(candidate)
+			if item == nil {
+				continue
+			}
 			delivery, delivered := q.lease(item, spec, token)
 			q.save(item)
 			if delivered {
@@ -83,7 +97,7 @@ func (e *engine) Lease(
 				size += len(delivery.Change.Append(nil))
 			}
 		}
-		return len(candidates) > 0
+		return changed || len(candidates) > 0
 	})
 	return deliveries, nextDue, err
 }
@@ -102,8 +116,8 @@ func (q *queue) lease(item *queueItem, spec storage.Queue, token string) (_ stor
 		return storage.Delivery{}, false
 	}
 	change := q.readChange(item, cmp.Or(item.InFlight, item.Next))
-	if !change.Record.LiveAt(q.now) {
-		item.Due = q.now + storage.ExpiredValueDelay.Milliseconds()
+	if change.Removal == 0 && !change.Record.LiveAt(q.partition.now) {
+		item.Due = q.clock.now + storage.ExpiredValueDelay.Milliseconds()
 		item.Token = ""
 		return storage.Delivery{}, false
 	}
@@ -113,10 +127,10 @@ func (q *queue) lease(item *queueItem, spec storage.Queue, token string) (_ stor
 		}
 	}
 	item.Count++
-	item.LastDeliveredAt = q.now
+	item.LastDeliveredAt = q.partition.now
 	item.Token = token
-	item.Due = q.now + spec.Lease.Milliseconds()
-	return item.delivery(change), true
+	item.Due = q.clock.now + spec.Lease.Milliseconds()
+	return q.delivery(item, change.ForWorker()), true
 }
 
 func (e *engine) Settle(
@@ -126,7 +140,7 @@ func (e *engine) Settle(
 	err := e.updateQueue(index, spec.ID, func(q *queue) (changed bool) {
 		for i, settlement := range settlements {
 			item := q.load(settlement.Topic.String())
-			holdsLease := item.Token == settlement.Token && item.Due > q.now
+			holdsLease := item.Token == settlement.Token && item.Due > q.clock.now
 			if !holdsLease {
 				continue
 			}
@@ -146,14 +160,16 @@ func (q *queue) settle(item *queueItem, spec storage.Queue, settlement storage.S
 	answer := storage.Delivery{Count: item.Count}
 	switch settlement.Action {
 	case storage.Peek:
-		answer = item.delivery(q.readChange(item, item.InFlight))
+		answer = q.delivery(item, q.readChange(item, item.InFlight).ForWorker())
 	case storage.Extend:
-		item.Due = q.now + settlement.After.Milliseconds()
-		answer = item.delivery(storage.Change{})
+		item.Due = q.clock.now + settlement.After.Milliseconds()
+		answer = q.delivery(item, storage.Change{})
 	case storage.Complete:
 		q.finish(item)
 	case storage.DeadLetter:
 		q.deadLetter(item, settlement.Reason)
+	case storage.GiveUpDamaged:
+		q.deadLetterAs(item, storage.ReasonDamaged, storage.Change{Removal: storage.Unreadable})
 	case storage.Abandon:
 		q.abandon(item, spec, settlement.After)
 	}
@@ -167,7 +183,7 @@ func (q *queue) abandon(item *queueItem, spec storage.Queue, delay time.Duration
 	case item.Next.exists():
 		q.finish(item)
 	default:
-		item.Due = q.now + delay.Milliseconds()
+		item.Due = q.clock.now + delay.Milliseconds()
 		item.Token = ""
 	}
 }
@@ -178,13 +194,13 @@ func (e *engine) DeadLetters(
 	err = e.viewQueue(index, spec.ID, func(q *queue) {
 		size := 0
 		cursor := q.bucket(deadLettersBucket).Cursor()
-		topic, data := cursor.Seek([]byte(from))
-		for topic != nil && len(letters) < limit && size < maxBytes {
-			letter, err := storage.ParseDelivery(string(topic), bytes.Clone(data))
-			q.keepError(err)
-			letters = append(letters, letter)
-			size += len(data)
-			topic, data = cursor.Next()
+		key, data := cursor.Seek([]byte(from))
+		for key != nil && len(letters) < limit && size < maxBytes {
+			if topic, err := storage.ParseTopic(string(key)); err == nil { // No caller could name a damaged topic.
+				letters = append(letters, storage.ReadDeadLetter(topic, bytes.Clone(data)))
+				size += len(data)
+			}
+			key, data = cursor.Next()
 		}
 	})
 	return letters, err
@@ -206,7 +222,7 @@ func (e *engine) SetDeadLetter(_ context.Context, index int, spec storage.Queue,
 // removeDeadLetter removes a topic's dead letter if that died at the given time.
 func (e *engine) removeDeadLetter(index int, id, topic string, diedAt int64) error {
 	return e.updateQueue(index, id, func(q *queue) (changed bool) {
-		stored, _ := storage.ParseDelivery(topic, q.get(deadLettersBucket, topic)) // A missing letter has no time.
+		stored, _ := storage.ParseDelivery(topic, q.get(deadLettersBucket, topic)) // A damaged header has no time.
 		if stored.Until != diedAt {
 			return false
 		}
@@ -240,16 +256,13 @@ func (q *queue) backlogEntry(item *queueItem) storage.BacklogEntry {
 	if newest.Removal != 0 {
 		expectedRevision = 0
 	}
-	// A record that does not parse counts as absent, so that the rest of the backlog can still be read.
-	stored, _ := storage.ParseRecord(q.partition.get(valuesBucket, item.topic))
-
 	isScheduled := q.has(dueBucket, timeKey(item.Due, item.topic))
 	waitsInSession := item.Due == 0 &&
 		q.has(sessionsBucket, sessionEntry(newest.SessionKey, newest.Revision, item.topic))
 	return storage.BacklogEntry{
 		Topic:      topic,
 		Removal:    newest.Removal,
-		Consistent: stored.Revision == expectedRevision && (isScheduled || waitsInSession),
+		Consistent: !item.damaged && q.storedRevision(item.topic) == expectedRevision && (isScheduled || waitsInSession),
 	}
 }
 
@@ -261,10 +274,10 @@ func (e *engine) QueueSize(_ context.Context, index int, spec storage.Queue) (si
 			Waiting:     q.count(sinceBucket),
 		}
 		if since, ok := q.earliest(sinceBucket); ok {
-			size.Oldest = time.Duration(q.now-since) * time.Millisecond
+			size.Oldest = time.Duration(q.clock.now-since) * time.Millisecond
 		}
 		cursor := q.bucket(leasedBucket).Cursor()
-		for key, _ := cursor.Seek(encodeInt(q.now + 1)); key != nil; key, _ = cursor.Next() {
+		for key, _ := cursor.Seek(encodeInt(q.clock.now + 1)); key != nil; key, _ = cursor.Next() {
 			size.Leased++
 		}
 	})
@@ -274,6 +287,21 @@ func (e *engine) QueueSize(_ context.Context, index int, spec storage.Queue) (si
 func (e *engine) RemoveQueue(_ context.Context, index int, spec storage.Queue) error {
 	return e.updateQueue(index, spec.ID, func(q *queue) (changed bool) {
 		q.keepError(q.partition.root.DeleteBucket([]byte(queuePrefix + spec.ID)))
+		return true
+	})
+}
+
+// lastRemovedQueueKey is a key in a partition's own bucket.
+var lastRemovedQueueKey = []byte("last-removed-queue")
+
+func (e *engine) LastRemovedQueue(_ context.Context, index int) (id string, err error) {
+	err = e.view(index, func(p *partition) { id = string(p.root.Get(lastRemovedQueueKey)) })
+	return id, err
+}
+
+func (e *engine) SetLastRemovedQueue(_ context.Context, index int, id string) error {
+	return e.update(index, func(p *partition) (changed bool) {
+		p.keepError(p.root.Put(lastRemovedQueueKey, []byte(id)))
 		return true
 	})
 }

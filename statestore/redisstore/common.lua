@@ -22,6 +22,11 @@ local function readClock()
   return math.floor(nowMicros / 1000), nowMicros
 end
 
+-- Lets the rest of the script write even if Redis is at its maxmemory. A full Redis judges a script by
+-- its first write, and allows one that removes data, even if there is nothing to remove.
+-- KEYS[1] must be a hash.
+local function allowWhenFull() call('HDEL', KEYS[1], '') end
+
 -- Returns a topic's key in the index by shape, as storage.ShapeKey does.
 local function shapeKey(topic)
   local shape = string.gsub(topic, '([^.]+%.)[^.]+%.', '%1') -- Of each "Kind.id.", keep "Kind.".

@@ -51,6 +51,9 @@ func readError(err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case isReply(err, "OOM"):
+		return errcode.Unavailable.Errorf("%w: Redis is at its maxmemory; raise that, or delete values "+
+			"or subscriptions: %w", storage.ErrFull, err)
 	case isReply(err, replyGone):
 		return errGone
 	case isReply(err, replyDamaged):

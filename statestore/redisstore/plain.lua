@@ -13,18 +13,20 @@ local PLAIN_WAITING = '^%d+ (%d+) (' .. PLAIN_PUT .. ') %d+ %- %- %- %- %- $'   
 local PLAIN_LEASED = '^(%d+) %d+ %- %- ' .. PLAIN_PUT .. ' (%d+) %d+ %d+ (%w+) $' -- captures due, count and token
 
 -- Reports whether a change, in the form of storage.Change.Append, is a put whose value has expired.
+-- Here and below, now is by the queue clock.
 local function isExpiredPut(change, now)
   local expiresAt = match(change, '^%d+ ([1-9]%d*) ') -- nil for a removal, or a value without a TTL
-  return expiresAt ~= nil and tonumber(expiresAt) <= now
+  return expiresAt ~= nil and tonumber(expiresAt) <= now - queueClock.lead
 end
 
 -- Leases the leading plain ones of some topics that are due, and appends their deliveries to result.
 -- It stops once they have maxBytes. It returns how many it has leased, and their size.
 local function leasePlain(result, topics, maxBytes, token, now, leaseEnd)
   local _, VALUES, ITEMS, DUE, _, LEASED = unpack(KEYS)
-  local firstDelivery = format('1 %d %d ', now, now) -- count, firstAt and lastAt
+  local redisNow = now - queueClock.lead
+  local firstDelivery = format('1 %d %d ', redisNow, redisNow) -- count, firstAt and lastAt
   local itemEnd = ' ' .. firstDelivery .. token .. ' '
-  local deliveryText = firstDelivery .. leaseEnd .. '  '
+  local deliveryText = firstDelivery .. format('%d  ', leaseEnd - queueClock.lead)
 
   local newItems, leaseEnds = {}, {} -- the arguments of HSET and of ZADD
   local leased, bytes = 0, 0
@@ -34,6 +36,7 @@ local function leasePlain(result, topics, maxBytes, token, now, leaseEnd)
     if not since or bytes >= maxBytes then break end
     local topic = topics[i]
     local change = call('HGET', VALUES, topic) or ''
+    if not find(change, '^%d') then break end
     if isExpiredPut(change, now) then break end
 
     newItems[2 * i - 1], newItems[2 * i] = topic, leaseEnd .. ' ' .. since .. ' - - ' .. queuedChange .. itemEnd
@@ -49,6 +52,7 @@ local function leasePlain(result, topics, maxBytes, token, now, leaseEnd)
     call('HSET', ITEMS, unpack(newItems))
     call('ZADD', DUE, unpack(leaseEnds))
     call('ZADD', LEASED, unpack(leaseEnds))
+    saveQueueClock()
   end
   return leased, bytes
 end
@@ -70,6 +74,7 @@ local function completePlain(topics, tokens, now)
     for _, index in ipairs({DUE, SINCE, LEASED}) do
       call('ZREM', index, unpack(topics, 1, #counts))
     end
+    saveQueueClock()
   end
   return counts
 end

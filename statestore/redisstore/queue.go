@@ -33,7 +33,8 @@ func (e *engine) Enqueue(
 func (e *engine) Lease(
 	ctx context.Context, partition int, q storage.Queue, token string, limit, maxBytes int,
 ) ([]storage.Delivery, time.Duration, error) {
-	reply, err := e.runOnce(ctx, workScript, e.workKeys(partition, q),
+	keys := append(e.workKeys(partition, q), e.partitions[partition].expiry)
+	reply, err := e.runOnce(ctx, workScript, keys,
 		"lease", q.Lease.Milliseconds(), q.MaxDeliveries, token, limit, maxBytes, storage.MaxCommitOps)
 	if err != nil {
 		return nil, 0, err
@@ -68,13 +69,13 @@ func parseDeliveries(reply []any) ([]storage.Delivery, error) {
 		if len(reply) < deliveryPlaces {
 			return nil, unexpectedReply("work.lua", reply)
 		}
-		topic, text, change := asString(reply[0]), asBytes(reply[1]), asBytes(reply[2])
-		delivery, err := storage.ParseDelivery(topic, text)
-		if err == nil && change != nil {
-			delivery.Change, err = storage.ParseChange(topic, change)
-		}
-		if err != nil {
+		topic, topicErr := storage.ParseTopic(asString(reply[0]))
+		delivery, err := storage.ParseDelivery(topic.String(), asBytes(reply[1]))
+		if err := cmp.Or(topicErr, err); err != nil {
 			return nil, err
+		}
+		if change := asBytes(reply[2]); change != nil {
+			delivery.Change = storage.ReadQueuedChange(topic, change).ForWorker()
 		}
 		deliveries = append(deliveries, delivery)
 		reply = reply[deliveryPlaces:]
@@ -105,7 +106,15 @@ func (e *engine) DeadLetters(
 	if err != nil {
 		return nil, err
 	}
-	return parseDeliveries(reply)
+	var letters []storage.Delivery
+	for i := 0; i+1 < len(reply); i += 2 {
+		topic, err := storage.ParseTopic(asString(reply[i]))
+		if err != nil {
+			return nil, err
+		}
+		letters = append(letters, storage.ReadDeadLetter(topic, asBytes(reply[i+1])))
+	}
+	return letters, nil
 }
 
 func (e *engine) SetDeadLetter(ctx context.Context, partition int, q storage.Queue, letter storage.Delivery) error {
@@ -185,5 +194,18 @@ func parseQueueSize(reply []any) (storage.QueueSize, error) {
 func (e *engine) RemoveQueue(ctx context.Context, partition int, q storage.Queue) error {
 	keys := e.partitions[partition].appendFormat1QueueKeys(e.workKeys(partition, q), q.ID)
 	_, err := e.runRepeatable(ctx, workScript, keys, "remove")
+	return err
+}
+
+func (e *engine) LastRemovedQueue(ctx context.Context, partition int) (string, error) {
+	reply, err := e.ask(ctx, "hmget", e.partitions[partition].state, "last-removed-queue")
+	if fields := asList(reply); len(fields) == 1 {
+		return asString(fields[0]), err
+	}
+	return "", err
+}
+
+func (e *engine) SetLastRemovedQueue(ctx context.Context, partition int, id string) error {
+	_, err := e.runRepeatable(ctx, workScript, e.workKeys(partition, storage.Queue{ID: id}), "setLastRemoved", id)
 	return err
 }

@@ -29,23 +29,66 @@
 --
 -- A queued change, such as next or inFlight, is a letter, the revision in 16 digits, and then the
 -- session key if it has one. The letter is p (put), d (deleted) or x (expired). The value of a put
--- stays in the partition.
+-- stays in the partition. The letter u is for storage.Unreadable.
+--
+-- due, since and nextSince are by the queue clock, and the other times by Redis's clock.
 
 local NONE = '-'
 local QUEUED_CHANGE = '%s%016d' -- for format: the letter and the revision
 local REVISION_END = 17         -- the position of the revision's last digit in a queued change
 
+local UNREADABLE = 'u0000000000000000'
+local SESSION_KEY_SIZE = 22     -- storage.SessionKeySize
+local QUEUE_CLOCK = 'queue-clock' -- the field of the partition's state that holds "<last reading> <lead>"
+
+local queueClock -- {now, lead, hasStepped, isSaved}, once it has been read
+
+-- Reads the queue clock, which storage.Queues explains. KEYS[1] must be the partition's state.
+local function readQueueClock(redisNow)
+  if queueClock then return queueClock end
+  local last, lead = match(call('HGET', KEYS[1], QUEUE_CLOCK) or '', '^(%d+) (%d+)$')
+  last, lead = tonumber(last or 0), tonumber(lead or 0)
+  local now = math.max(redisNow + lead, last)
+  local hasStepped = redisNow + lead < last
+  queueClock = {now = now, lead = now - redisNow, hasStepped = hasStepped, isSaved = now == last and not hasStepped}
+  return queueClock
+end
+
+local function saveQueueClock()
+  if queueClock.isSaved then return end
+  call('HSET', KEYS[1], QUEUE_CLOCK, format('%d %d', queueClock.now, queueClock.lead))
+  queueClock.isSaved = true
+end
+
+local function isQueuedChange(text)
+  return (#text == REVISION_END or #text == REVISION_END + SESSION_KEY_SIZE)
+    and find(text, '^[pdxu]%d%d%d%d%d%d%d%d%d%d%d%d%d%d%d%d') ~= nil
+end
+
+-- Reports whether an item has the fields that its changes need, and no others.
+local function isWellFormed(item)
+  if item.due ~= NONE and not tonumber(item.due) then return false end
+  if item.next == NONE then
+    if item.nextSince ~= NONE or item.inFlight == NONE then return false end
+  elseif not (isQueuedChange(item.next) and tonumber(item.nextSince)) then
+    return false
+  end
+  if item.inFlight == NONE then return item.token == NONE end
+  return isQueuedChange(item.inFlight) and item.due ~= NONE and find(item.count .. item.firstAt .. item.lastAt, '^%d+$')
+end
+
 -- Opens the queue whose keys start at KEYS[firstKey]. VALUES is the key of the partition's records.
 -- Items are changed in memory. A step that changes an item sets item.changed, and queue.save then
 -- writes the item.
-local function openQueue(firstKey, VALUES, now)
+local function openQueue(firstKey, VALUES, redisNow)
   local ITEMS, DUE, SINCE, LEASED, SESSIONS, DEAD_LETTERS, DEAD_TOPICS = unpack(KEYS, firstKey, firstKey + 6)
-  local nowText = format('%d', now)
+  local nowText = format('%d', readQueueClock(redisNow).now)
   local queue = {}
   local items = {}    -- the loaded ones, by topic
   local itemList = {} -- the same, in order of loading
 
   -- Adds a topic's item to the loaded ones. stored is false if the topic is not in the queue.
+  -- A damaged item reads as if the topic were not in the queue, and has the field damaged.
   local function parseItem(topic, stored)
     local item = {
       topic = topic, changed = false,
@@ -57,7 +100,12 @@ local function openQueue(firstKey, VALUES, now)
       local recordAt
       item.due, item.since, item.next, item.nextSince,
       item.inFlight, item.count, item.firstAt, item.lastAt, item.token, recordAt =
-        match(stored, '^([^ ]+) ([^ ]+) ([^ ]+) ([^ ]+) ([^ ]+) ([^ ]+) ([^ ]+) ([^ ]+) ([^ ]+) ()')
+        match(stored, '^([%d-]+) (%d+) ([^ ]+) ([%d-]+) ([^ ]+) ([^ ]+) ([^ ]+) ([^ ]+) ([^ ]+) ()')
+      if not (recordAt and isWellFormed(item)) then
+        item = parseItem(topic, false)
+        item.damaged = true
+        return item
+      end
       item.record = sub(stored, recordAt)
       item.oldDue = item.due
       item.oldSince = item.since
@@ -90,27 +138,63 @@ local function openQueue(firstKey, VALUES, now)
   end
   queue.sessionEntry = sessionEntry
 
-  -- Returns the entry whose turn it is in the session of a change, or nil if the session is empty.
-  local function firstInSession(change)
-    local sessionKey = sub(change, REVISION_END + 1)
-    -- A digit follows the key in every entry, and "~" sorts after the digits.
-    return call('ZRANGEBYLEX', SESSIONS, '[' .. sessionKey, '(' .. sessionKey .. '~', 'LIMIT', 0, 1)[1]
+  -- Reports whether a member of SESSIONS stands for one of an item's changes.
+  local function ownsEntry(item, entry)
+    return entry == sessionEntry(item, item.next) or entry == sessionEntry(item, item.inFlight, IN_FLIGHT_REVISION)
   end
 
-  -- Removes one of an item's changes from its session, if it has a session. If the topic that is then
-  -- first in the session was waiting for its turn, it becomes due now.
+  local ENTRY_TOPIC_AT = SESSION_KEY_SIZE + REVISION_END -- where the topic starts in a member of SESSIONS
+
+  -- Returns the entry whose turn it is in a session, or nil if the session is empty. If that entry's
+  -- topic was waiting for its turn, it becomes due now. Entries that damage has left behind are removed.
+  local function wakeFirstInSession(sessionKey)
+    while true do
+      -- A digit follows the key in every entry, and "~" sorts after the digits.
+      local entry = call('ZRANGEBYLEX', SESSIONS, '[' .. sessionKey, '(' .. sessionKey .. '~', 'LIMIT', 0, 1)[1]
+      if not entry then return nil end
+      local first = queue.load(sub(entry, ENTRY_TOPIC_AT))
+      if first.since == NONE then -- Its item is damaged or missing, which a lease deals with.
+        call('ZADD', DUE, 'NX', nowText, first.topic)
+        return entry
+      end
+      if ownsEntry(first, entry) then
+        if first.due == NONE then
+          first.due = nowText
+          first.changed = true
+        end
+        return entry
+      end
+      call('ZREM', SESSIONS, entry)
+    end
+  end
+
+  -- Removes one of an item's changes from its session, if it has a session.
   local function leaveSession(item, change, revision)
     local hasSession = #change > REVISION_END
     if not hasSession then return end
     call('ZREM', SESSIONS, sessionEntry(item, change, revision))
-    local entry = firstInSession(change)
-    if not entry then return end
-    local topicAt = #change -- An entry's key and revision are as long as the change without its letter.
-    local first = queue.load(sub(entry, topicAt))
-    if first.due == NONE then
-      first.due = nowText
-      first.changed = true
+    wakeFirstInSession(sub(change, REVISION_END + 1))
+  end
+
+  -- Removes every trace of a topic whose item is damaged or missing. Only the item knew the topic's
+  -- sessions, so this reads them all.
+  function queue.purge(item)
+    local PAGE = 1000
+    local entries = {}
+    for from = 0, call('ZCARD', SESSIONS) - 1, PAGE do
+      for _, entry in ipairs(call('ZRANGE', SESSIONS, from, from + PAGE - 1)) do
+        if sub(entry, ENTRY_TOPIC_AT) == item.topic then entries[#entries + 1] = entry end
+      end
     end
+    for _, entry in ipairs(entries) do
+      call('ZREM', SESSIONS, entry)
+      wakeFirstInSession(sub(entry, 1, SESSION_KEY_SIZE))
+    end
+    for _, index in ipairs({DUE, SINCE, LEASED}) do
+      call('ZREM', index, item.topic)
+    end
+    item.damaged = false
+    item.changed = true
   end
 
   -- Ends the item's change in flight. The next change, if there is one, becomes due now.
@@ -130,6 +214,7 @@ local function openQueue(firstKey, VALUES, now)
   -- Makes change the item's next change. replaced is the record that the change has replaced in the
   -- partition, or nil.
   function queue.add(item, change, replaced)
+    if item.damaged then queue.purge(item) end
     if item.next ~= NONE then
       leaveSession(item, item.next)
     else
@@ -154,7 +239,7 @@ local function openQueue(firstKey, VALUES, now)
     local hasSession = #item.next > REVISION_END
     if hasSession then
       local entry = sessionEntry(item, item.next)
-      if firstInSession(item.next) ~= entry then
+      if wakeFirstInSession(sub(item.next, REVISION_END + 1)) ~= entry then
         item.due = NONE
         return false
       end
@@ -163,24 +248,25 @@ local function openQueue(firstKey, VALUES, now)
     end
     item.inFlight = item.next
     item.count = '0'
-    item.firstAt = nowText
+    item.firstAt = format('%d', redisNow)
     item.next = NONE
     item.nextSince = NONE
     return true
   end
 
   -- Returns in full the change that the item has in flight, or is about to. The form is that of
-  -- storage.Change.Append. A put whose value is missing from the partition gives "".
+  -- storage.Change.Append. A put whose value is missing, or is nothing like a record, gives UNREADABLE.
   function queue.readChange(item, change)
     if sub(change, 1, 1) ~= 'p' then return sub(change, 1, REVISION_END) end
-    if item.record ~= '' then return item.record end
-    return call('HGET', VALUES, item.topic) or ''
+    local record = item.record ~= '' and item.record or call('HGET', VALUES, item.topic) or ''
+    return find(record, '^%d') and record or UNREADABLE
   end
 
-  -- Makes the item's change in flight the topic's dead letter, and finishes that change.
-  function queue.deadLetter(item, reason)
-    local change = queue.readChange(item, item.inFlight)
-    local letter = table.concat({item.count, item.firstAt, item.lastAt, nowText, reason, change}, ' ')
+  -- Makes the item's change in flight the topic's dead letter, and finishes that change. If change is
+  -- given, the letter holds that in its place.
+  function queue.deadLetter(item, reason, change)
+    change = change or queue.readChange(item, item.inFlight)
+    local letter = table.concat({item.count, item.firstAt, item.lastAt, format('%d', redisNow), reason, change}, ' ')
     call('HSET', DEAD_LETTERS, item.topic, letter)
     call('ZADD', DEAD_TOPICS, 0, item.topic)
     queue.finish(item)
@@ -217,8 +303,10 @@ local function openQueue(firstKey, VALUES, now)
       end
     end
 
+    local anyChanged = false
     for _, item in ipairs(itemList) do
       if item.changed then
+        anyChanged = true
         if item.since == NONE then
           addToBatch(deleteItems, item.topic)
         else
@@ -237,6 +325,7 @@ local function openQueue(firstKey, VALUES, now)
     for _, batch in ipairs(batches) do
       if #batch > 2 then call(unpack(batch)) end
     end
+    if anyChanged then saveQueueClock() end
   end
 
   return queue

@@ -14,7 +14,8 @@ local head, registryHash = unpack(call('HMGET', STATE, 'head', REGISTRY_HASH))
 if not head then return redis.error_reply(GONE) end
 if registryHash ~= expectedHash then return {0} end
 
--- HSET comes before DEL so that a full Redis refuses the script before it has deleted anything.
+-- Removing a subscription is a way to free a full Redis, and a partition whose copy is behind takes no deletes.
+allowWhenFull()
 call('HSET', STATE, REGISTRY_HASH, newHash)
 if mode == 'replace' then call('DEL', REGISTRY) end
 for i = FIRST_RECORD, #ARGV do

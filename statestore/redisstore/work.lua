@@ -10,8 +10,10 @@ local FIRST_QUEUE_KEY = 3
 local methodName = ARGV[1]
 
 local EXHAUSTED = 'max_deliveries' -- storage.Exhausted
+local DAMAGED = 'damaged'          -- storage.ReasonDamaged
+local DAMAGED_REVISION = '-1'      -- storage.DamagedRevision
 local EXPIRED_VALUE_DELAY = 100    -- storage.ExpiredValueDelay, in milliseconds
-local COMPLETE, ABANDON, EXTEND, DEAD_LETTER, PEEK = 'c', 'a', 'e', 'b', 'p' -- storage.SettleAction
+local COMPLETE, ABANDON, EXTEND, DEAD_LETTER, GIVE_UP_DAMAGED, PEEK = 'c', 'a', 'e', 'b', 'u', 'p' -- storage.SettleAction
 
 local head, registryHash = unpack(call('HMGET', STATE, 'head', REGISTRY_HASH))
 if not head then return redis.error_reply(GONE) end
@@ -20,20 +22,21 @@ if not head then return redis.error_reply(GONE) end
 if not registryHash and methodName ~= 'enqueue' then
   return redis.error_reply('UPGRADING the partition from format 1')
 end
-local now = readClock()
-local queue = openQueue(FIRST_QUEUE_KEY, VALUES, now)
+local redisNow = readClock()
+local now = readQueueClock(redisNow).now
+local queue = openQueue(FIRST_QUEUE_KEY, VALUES, redisNow)
 
 -- Appends the delivery of a leased item to a list, with the given change. A lease has an empty reason.
 local function addDelivery(list, item, change)
   local length = #list
   list[length + 1] = item.topic
-  list[length + 2] = item.count .. ' ' .. item.firstAt .. ' ' .. item.lastAt .. ' ' .. item.due .. '  '
+  list[length + 2] = item.count .. ' ' .. item.firstAt .. ' ' .. item.lastAt .. format(' %d  ', item.due - queueClock.lead)
   list[length + 3] = change
 end
 
 -- Returns the revision of a topic's stored value as text, or "0" if there is no value.
 local function storedRevision(topic)
-  return match(call('HGET', VALUES, topic) or '0', '^%d+')
+  return match(call('HGET', VALUES, topic) or '0', '^%d+') or DAMAGED_REVISION
 end
 
 -- Ends the item's lease, if it has one, and makes the item due after a delay in milliseconds.
@@ -53,7 +56,9 @@ function methods.enqueue()
   for at = 3, #ARGV, 4 do
     local topic, revision, sessionKey, removal = unpack(ARGV, at, at + 3)
     local item = queue.load(topic)
-    if item.since == NONE and storedRevision(topic) == revision then
+    if item.since == NONE and revision == DAMAGED_REVISION then
+      if call('HEXISTS', VALUES, topic) == 1 then queue.add(item, format(QUEUED_CHANGE, 'p', head)) end
+    elseif item.since == NONE and storedRevision(topic) == revision then
       if revision == '0' then
         queue.add(item, format(QUEUED_CHANGE, removal, head))
       else
@@ -64,9 +69,25 @@ function methods.enqueue()
   return {1}
 end
 
+-- Reports whether a sweep is going to remove an expired value. It is not if damage made the value seem expired.
+local function awaitsSweep(topic)
+  local EXPIRY = KEYS[#KEYS]
+  local expiresAt = call('ZSCORE', EXPIRY, topic)
+  return expiresAt and tonumber(expiresAt) <= redisNow
+end
+
 -- Gets an item that is due ready for its next delivery. It returns the change to deliver, or nil if
 -- the item has nothing to deliver now.
 local function prepareDelivery(item, maxDeliveries)
+  if item.since == NONE then
+    -- The item is damaged or missing, or else the topic has no business in DUE.
+    local wasQueued = item.damaged or call('ZSCORE', SINCE, item.topic)
+    queue.purge(item)
+    if not wasQueued then return nil end
+    queue.add(item, UNREADABLE)
+  end
+  item.oldDue = '' -- DUE has the topic, whatever the item says. This makes queue.save update it.
+
   -- A change in flight is due only if its lease has run out or was abandoned.
   if item.inFlight ~= NONE then
     if tonumber(item.count) >= maxDeliveries then
@@ -79,7 +100,11 @@ local function prepareDelivery(item, maxDeliveries)
   if not isRetry and item.next == NONE then return nil end
 
   local change = queue.readChange(item, isRetry and item.inFlight or item.next)
-  if isExpiredPut(change, now) then
+  -- One flipped bit turns the letter of a put into that of an expiry.
+  if sub(change, 1, 1) == 'x' and tonumber(storedRevision(item.topic)) == tonumber(sub(change, 2)) then
+    change = UNREADABLE
+  end
+  if isExpiredPut(change, now) and awaitsSweep(item.topic) then
     postpone(item, EXPIRED_VALUE_DELAY)
     return nil
   end
@@ -90,7 +115,7 @@ local function prepareDelivery(item, maxDeliveries)
   return change
 end
 
--- Takes    the arguments that are named below
+-- Takes    the arguments that are named below, and as a further key the partition's expiry set
 -- Returns  {the milliseconds until the next topic is due or -1, delivery, delivery, ...}
 function methods.lease()
   local leaseMillis = tonumber(ARGV[2])
@@ -104,9 +129,14 @@ function methods.lease()
   local candidates = call('ZRANGEBYSCORE', DUE, '-inf', nowText, 'LIMIT', 0, maxCandidates)
   if #candidates == 0 then
     local firstDue = call('ZRANGE', DUE, 0, 0, 'WITHSCORES')[2]
+    if firstDue and queueClock.hasStepped then -- Until its new lead is saved, the queue clock stands still.
+      allowWhenFull()
+      saveQueueClock()
+    end
     return {firstDue and firstDue - now or -1}
   end
 
+  allowWhenFull()
   local leaseEnd = format('%d', now + leaseMillis)
   local result = {0}
   local likely = {unpack(candidates, 1, math.min(deliveriesLeft, #candidates))}
@@ -121,7 +151,7 @@ function methods.lease()
     local change = prepareDelivery(item, maxDeliveries)
     if change then
       item.count = format('%d', item.count + 1)
-      item.lastAt = nowText
+      item.lastAt = format('%d', redisNow)
       item.token = token
       item.due = leaseEnd
       item.changed = true
@@ -146,6 +176,8 @@ local function settle(result, item, action, afterMillis, reason, maxDeliveries)
     queue.finish(item)
   elseif action == DEAD_LETTER then
     queue.deadLetter(item, reason)
+  elseif action == GIVE_UP_DAMAGED then
+    queue.deadLetter(item, DAMAGED, UNREADABLE)
   elseif action == ABANDON then
     if count >= maxDeliveries then
       queue.deadLetter(item, EXHAUSTED)
@@ -174,6 +206,7 @@ function methods.settle()
   local plainCount = #result
   if plainCount == #topics then return result end
 
+  allowWhenFull()
   queue.preload({unpack(topics, plainCount + 1)})
   for at = 3 + 5 * plainCount, #ARGV, 5 do
     local topic, token, action, afterMillis, reason = unpack(ARGV, at, at + 4)
@@ -189,20 +222,26 @@ function methods.settle()
 end
 
 -- Takes    the arguments that are named below
--- Returns  {delivery, delivery, ...}, each with its change in the text, and "" in the third place
+-- Returns  {topic, dead letter, topic, dead letter, ...}
 function methods.deadLetters()
-  local fromTopic = ARGV[2]
-  local limit = ARGV[3]
+  local start = '[' .. ARGV[2]
+  local lettersLeft = tonumber(ARGV[3])
   local bytesLeft = tonumber(ARGV[4])
   local result = {}
-  for _, topic in ipairs(call('ZRANGEBYLEX', DEAD_TOPICS, '[' .. fromTopic, '+', 'LIMIT', 0, limit)) do
-    if bytesLeft <= 0 then break end
-    local letter = call('HGET', DEAD_LETTERS, topic) or ''
-    result[#result + 1] = topic
-    result[#result + 1] = letter
-    result[#result + 1] = ''
-    bytesLeft = bytesLeft - #letter
-  end
+  repeat
+    local topics = call('ZRANGEBYLEX', DEAD_TOPICS, start, '+', 'LIMIT', 0, lettersLeft)
+    for _, topic in ipairs(topics) do
+      if bytesLeft <= 0 then return result end
+      local letter = call('HGET', DEAD_LETTERS, topic)
+      if letter then -- Only damage lists a topic that has no letter.
+        result[#result + 1] = topic
+        result[#result + 1] = letter
+        lettersLeft = lettersLeft - 1
+        bytesLeft = bytesLeft - #letter
+      end
+      start = '(' .. topic
+    end
+  until #topics == 0 or lettersLeft == 0
   return result
 end
 
@@ -219,8 +258,9 @@ end
 -- Returns  {}
 function methods.removeDeadLetter()
   local topic, expectedDiedAt = ARGV[2], ARGV[3]
-  local diedAt = match(call('HGET', DEAD_LETTERS, topic) or '', '^%d+ %d+ %d+ (%d+) ')
-  if diedAt == expectedDiedAt then
+  -- A letter whose header is damaged has no time. See storage.ReadDeadLetter.
+  local diedAt = match(call('HGET', DEAD_LETTERS, topic) or '', '^%d+ %d+ %d+ (%d+) [^ ]* ') or 0
+  if tonumber(diedAt) == tonumber(expectedDiedAt) then
     call('HDEL', DEAD_LETTERS, topic)
     call('ZREM', DEAD_TOPICS, topic)
   end
@@ -230,6 +270,7 @@ end
 -- Returns {topic, the letter of its newest change, 1 if storage.BacklogEntry.Consistent or else 0}.
 local function backlogEntry(topic)
   local item = queue.load(topic)
+  if item.damaged then return {topic, 'p', 0} end
   local newest = item.next ~= NONE and item.next or item.inFlight
   local letter = sub(newest, 1, 1)
   local expectedRevision = letter == 'p' and tonumber(sub(newest, 2, REVISION_END)) or 0
@@ -268,6 +309,14 @@ end
 -- Returns  {}
 function methods.remove()
   call('UNLINK', unpack(KEYS, FIRST_QUEUE_KEY))
+  return {}
+end
+
+-- Takes    a queue's ID
+-- Returns  {}
+function methods.setLastRemoved()
+  allowWhenFull()
+  call('HSET', STATE, 'last-removed-queue', ARGV[2])
   return {}
 end
 

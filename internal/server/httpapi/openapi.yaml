@@ -1146,7 +1146,7 @@ components:
       description: A change of one topic, either as a received message or as a dead letter.
       required: [kind, topic, revision, delivery_count, first_delivered_at, delivered_at]
       properties:
-        kind: {type: string, enum: [put, delete]}
+        kind: {type: string, enum: [put, delete, unreadable], description: Only a dead letter can be unreadable. Damage has then destroyed its change.}
         topic: {type: string}
         revision: {type: integer, format: int64}
         entry: {$ref: '#/components/schemas/Entry'}

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -48,19 +47,25 @@ func enqueue(
 	})
 }
 
-// stateOfValue returns what a queue keeps of a value. ok is false if the record is zero or damaged.
-func stateOfValue(record storage.Record) (state storage.TopicState, ok bool) {
-	var env avroenv.Envelope
-	if err := env.UnmarshalBinary(record.Body); err != nil {
-		return storage.TopicState{}, false
+// stateOfValue returns what a queue keeps of a topic's value. A damaged value is queued like any
+// other, and so becomes a dead letter.
+func stateOfValue(topic topicpath.Topic, record storage.Record) storage.TopicState {
+	if record.Damaged != nil {
+		return storage.TopicState{Topic: topic, Revision: storage.DamagedRevision}
 	}
-	return storage.TopicState{Topic: env.Topic, Revision: record.Revision, SessionKey: keys.Session(&env)}, true
+	state := storage.TopicState{Topic: topic, Revision: record.Revision}
+	var env avroenv.Envelope
+	if err := env.UnmarshalBinary(record.Body); err == nil {
+		state.SessionKey = keys.Session(&env)
+	}
+	return state
 }
 
 // A Request asks Add to queue one topic.
 type Request struct {
 	Topic topicpath.Topic
-	// Removal is what the message says if the topic holds no value. 0 stands for storage.Deleted.
+	// Removal is what the message says if the topic holds no value. Anything but storage.Expired
+	// stands for storage.Deleted.
 	Removal storage.Removal
 }
 
@@ -97,11 +102,11 @@ func presentStates(
 	}
 	states := make([]storage.TopicState, len(requests))
 	for i, request := range requests {
-		state, hasValue := stateOfValue(records[i])
-		if !hasValue {
-			state = storage.TopicState{Topic: request.Topic, Removal: cmp.Or(request.Removal, storage.Deleted)}
+		states[i] = stateOfValue(request.Topic, records[i])
+		states[i].Removal = storage.Deleted
+		if request.Removal == storage.Expired {
+			states[i].Removal = storage.Expired
 		}
-		states[i] = state
 	}
 	return states, nil
 }

@@ -2,7 +2,6 @@ package queue
 
 import (
 	"context"
-	"net/url"
 	"slices"
 	"time"
 
@@ -32,11 +31,11 @@ func (m *Manager) DeadLetters(
 		if i == limit {
 			return letters, stored[i-1].Topic.String(), nil
 		}
-		message, err := m.decode(ctx, delivery)
+		message, err := m.decodeLetter(ctx, delivery)
 		if err != nil {
 			return nil, "", err
 		}
-		reason, _ := url.QueryUnescape(delivery.Reason) // Settle escaped it, so this cannot fail.
+		reason := reasonOf(delivery)
 		letters = append(letters, DeadLetter{Message: message, Reason: reason, DiedAt: timeOf(delivery.Until)})
 	}
 	if frontier == storage.AfterAll {

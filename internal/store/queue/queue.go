@@ -8,6 +8,8 @@
 //   - receive.go, round.go, settle.go, receipt.go: leases messages, and ends their leases.
 //   - line.go: lets workers wait for a message.
 //   - deadletter.go: lists, replays and drops dead letters.
+//   - damage.go: turns what cannot be read into dead letters.
+//   - remove.go: deletes the queues of removed subscriptions.
 //   - contents.go: reads and fills a queue directly, as backups do.
 //
 // The package checks no permissions.
@@ -52,12 +54,8 @@ func NewManager(t *tenant.Tenant, hub *feed.Hub) *Manager {
 // Every server does so, as the one that took the request may have stopped since.
 // A store calls it several times a second, from one goroutine.
 func (m *Manager) Maintain(ctx context.Context) error {
-	removed := m.tenant.Rules.Current().RemovedQueues()
-	for m.deleted < len(removed) {
-		if err := m.deleteQueue(ctx, removed[m.deleted]); err != nil {
-			return err
-		}
-		m.deleted++
+	if err := m.deleteRemovedQueues(ctx); err != nil {
+		return err
 	}
 	for _, sub := range m.tenant.Rules.Current().Subscriptions() {
 		if err := m.Start(ctx, sub); err != nil {
@@ -65,16 +63,6 @@ func (m *Manager) Maintain(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (m *Manager) deleteQueue(ctx context.Context, id string) error {
-	return m.tenant.EachPartition(func(p *tenant.Partition) error {
-		// The partition must know of the removal first, or a commit could still add to the queue.
-		if err := p.AlignRegistry(ctx); err != nil {
-			return err
-		}
-		return m.tenant.Engine.RemoveQueue(ctx, p.Index, storage.Queue{ID: id})
-	})
 }
 
 // Size adds up a subscription's queue over its partitions. It leaves out Waiting, which

@@ -59,8 +59,9 @@ func (l *line) lease(
 	if len(round.messages) > 0 {
 		return round.messages, round.retryAfter, nil
 	}
-	if errors.Is(round.firstErr, errcode.OutcomeUnknown) {
+	if errors.Is(round.firstErr, errcode.OutcomeUnknown) || errors.Is(round.firstErr, errcode.Damaged) {
 		// Whatever was leased comes again when its lease ends, so the caller may simply retry.
+		// A worker must also outlast damage to a whole partition, and older ones stop at the code for that.
 		return nil, round.retryAfter, errcode.Unavailable.Errorf("receiving: %v", round.firstErr)
 	}
 	return nil, round.retryAfter, round.firstErr
@@ -148,6 +149,10 @@ func (r *leaseRound) leaseFrom(ctx context.Context, partition int) {
 	for _, delivery := range deliveries {
 		r.bytes += len(delivery.Record.Body)
 		message, err := r.manager.decode(ctx, delivery)
+		if isDamage(err) {
+			r.manager.giveUp(ctx, r.sub, r.token, delivery, err)
+			continue
+		}
 		if err != nil {
 			r.firstErr = cmp.Or(r.firstErr, err)
 			continue

@@ -49,8 +49,8 @@ func (m *Manager) queueCurrentValues(ctx context.Context, sub rules.Subscription
 		}
 		var topics []storage.TopicState
 		for _, item := range page.Items {
-			if state, ok := stateOfValue(item.Record); ok {
-				topics = append(topics, state)
+			if topic, err := storage.ParseTopic(item.Key); err == nil { // A damaged key names no topic to queue.
+				topics = append(topics, stateOfValue(topic, item.Record))
 			}
 		}
 		return enqueue(ctx, m.tenant, m.tenant.Partitions[r.Partition], sub, topics)

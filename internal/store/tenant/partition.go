@@ -1,8 +1,10 @@
 package tenant
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -28,7 +30,7 @@ type Partition struct {
 	Index int
 
 	tenant  *Tenant
-	commits coalesce.Queue[storage.Txn, []storage.Result]
+	commits coalesce.Queue[storage.Txn, commitOutcome]
 	reads   coalesce.Queue[topicpath.Topic, storage.Record]
 	// newestSeen is the highest revision that storage has reported to this process.
 	// If storage later lacks that revision, it has lost writes.
@@ -55,13 +57,56 @@ func newQueue[In, Out any](run func(context.Context, []In) ([]Out, error)) coale
 	}
 }
 
-func (p *Partition) runCommits(ctx context.Context, txns []storage.Txn) ([][]storage.Result, error) {
+// A commitOutcome is what became of one transaction of a commit.
+type commitOutcome struct {
+	results []storage.Result
+	err     error
+}
+
+func (p *Partition) runCommits(ctx context.Context, txns []storage.Txn) ([]commitOutcome, error) {
+	outcomes, err := p.commitTogether(ctx, txns)
+	if errors.Is(err, storage.ErrFull) {
+		return p.commitRemovals(ctx, txns, err), nil
+	}
+	return outcomes, err
+}
+
+// commitRemovals follows a commit that was refused for lack of room. The transactions that store a value
+// fail with that refusal. The others are committed without them, because they are what makes room.
+func (p *Partition) commitRemovals(ctx context.Context, txns []storage.Txn, refusal error) []commitOutcome {
+	storesValue := func(op storage.Op) bool { return op.Action == storage.Put || op.Action == storage.Restore }
+	outcomes := make([]commitOutcome, len(txns))
+	var removals []storage.Txn
+	var places []int // of the removals in txns
+	for i, txn := range txns {
+		outcomes[i].err = refusal
+		if !slices.ContainsFunc(txn, storesValue) {
+			removals = append(removals, txn)
+			places = append(places, i)
+		}
+	}
+	if len(removals) == 0 {
+		return outcomes
+	}
+	committed, err := p.commitTogether(ctx, removals)
+	for i, place := range places {
+		outcomes[place].err = err
+		if err == nil {
+			outcomes[place] = committed[i]
+		}
+	}
+	return outcomes
+}
+
+func (p *Partition) commitTogether(ctx context.Context, txns []storage.Txn) ([]commitOutcome, error) {
 	results, err := p.tenant.Engine.Commit(ctx, p.Index, txns)
 	if err != nil {
 		return nil, err
 	}
+	outcomes := make([]commitOutcome, len(txns))
 	operations := 0
 	for i, txn := range txns {
+		outcomes[i].results = results[i]
 		operations += len(txn)
 		// Within a longer transaction, Passed does not say that the put was applied.
 		if len(txn) == 1 && txn[0].Action == storage.Put && results[i][0].Verdict == storage.Passed {
@@ -69,7 +114,7 @@ func (p *Partition) runCommits(ctx context.Context, txns []storage.Txn) ([][]sto
 		}
 	}
 	p.tenant.Observer.Get().Committed(operations)
-	return results, nil
+	return outcomes, nil
 }
 
 func (p *Partition) runReads(ctx context.Context, topics []topicpath.Topic) ([]storage.Record, error) {
@@ -89,7 +134,7 @@ func (p *Partition) noteRevision(revision int64) {
 
 // A PendingCommit is a transaction that has been queued.
 type PendingCommit struct {
-	call coalesce.Call[storage.Txn, []storage.Result]
+	call coalesce.Call[storage.Txn, commitOutcome]
 }
 
 // QueueCommit queues a transaction. An idle partition sends nothing until Start or Wait,
@@ -109,11 +154,11 @@ func (c PendingCommit) Start() { c.call.Start() }
 // Wait returns a result for each operation of the transaction. If ctx ends after the
 // commit has left, the error is errcode.OutcomeUnknown.
 func (c PendingCommit) Wait(ctx context.Context) ([]storage.Result, error) {
-	results, err := c.call.Wait(ctx)
+	outcome, err := c.call.Wait(ctx)
 	if errors.Is(err, coalesce.ErrSent) {
 		return nil, errcode.OutcomeUnknown.Errorf("the write may or may not have been applied: %w", err)
 	}
-	return results, codeQueueError(err)
+	return outcome.results, cmp.Or(codeQueueError(err), outcome.err)
 }
 
 // Commit queues a transaction and waits for its results.

@@ -118,9 +118,10 @@ function deadLetterTable(name, reload, alerts) {
   function letterRow(letter) {
     const topic = letter.get('topic');
     const entry = letter.get('entry');
+    const whyNoValue = entry ? 'kept elsewhere' : letter.get('removal') ?? 'unreadable';
     return [
       link(code(topic), 'values', topic),
-      entry?.has('value') ? code(brief(entry.get('value'))) : faint(letter.get('removal') ?? 'kept elsewhere'),
+      entry?.has('value') ? code(brief(entry.get('value'))) : faint(whyNoValue),
       letter.get('reason'),
       String(letter.get('delivery_count')),
       time(letter.get('died_at')),
