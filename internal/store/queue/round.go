@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/statestored/statestored/internal/budget"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/rules"
 	"github.com/statestored/statestored/internal/storage"
@@ -38,6 +39,18 @@ func (l *line) lease(
 		round.putOff(partitions, startingInterval)
 		return nil, round.retryAfter, nil
 	}
+
+	// The front end holds the messages until they are sent. A worker that goes on to wait holds nothing.
+	claim := budget.ClaimOf(ctx)
+	if err := claim.ReserveValues(ctx, limit, maxAnswerBytes); err != nil {
+		round.putOff(partitions, 0)
+		return nil, round.retryAfter, err
+	}
+	defer func() {
+		if len(messages) == 0 {
+			claim.Release()
+		}
+	}()
 
 	round.token = newToken()
 	if partition, ok := l.pickFromBacklog(); ok && slices.Contains(partitions, partition) {
