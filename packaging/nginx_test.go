@@ -110,7 +110,7 @@ func (p proxy) open(status int, line, body string, header http.Header) *http.Res
 // want is open for an answer whose body must have a phrase. It returns the answer's headers.
 func (p proxy) want(status int, phrase, line, body string, header http.Header) http.Header {
 	p.Helper()
-	resp := p.open(status, line, body, header)
+	resp := p.open(status, line, body, header) //nolint:bodyclose // open closes it when the test ends.
 	if got := string(testkit.Must(io.ReadAll(resp.Body))); !strings.Contains(got, phrase) {
 		p.Errorf("%s: got %.300q, want %.300q", line, got, phrase)
 	}
@@ -228,7 +228,8 @@ func TestNginxWithoutServers(t *testing.T) {
 func TestNginxPassesEventsAsTheyCome(t *testing.T) {
 	_, first, second := startServers(t)
 	p := startShipped(t, first, second)
-	lines := bufio.NewScanner(p.open(200, "GET /v1/watch", "", nil).Body)
+	resp := p.open(200, "GET /v1/watch", "", nil) //nolint:bodyclose // open closes it when the test ends.
+	lines := bufio.NewScanner(resp.Body)
 	await := func(line string) {
 		for lines.Text() != line {
 			if !lines.Scan() {
