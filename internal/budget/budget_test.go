@@ -141,7 +141,7 @@ func TestALargePageWaitsForRoomAndASmallOneDoesNot(t *testing.T) {
 			c := newClaim(b)
 			read := budget.PageRead[int]{MaxBytes: mib, Read: func() (int, int, error) { return size, size, nil }}
 			page, err := read.Await(t.Context(), c, func() error { waits++; return nil })
-			if err != nil || page != size || c.Account.Held() != size {
+			if err != nil || page != size || c.Account.Held() != budget.PageCopies*size {
 				t.Fatalf("got the page %d and %v, and %d bytes are held", page, err, c.Account.Held())
 			}
 			return c

@@ -12,6 +12,10 @@ import (
 // together, and their reservations would leave nothing for other requests.
 const maxPageReads = 16
 
+// PageCopies is how many times its size a page holds: once for its values, and once as room to encode them.
+// A watch that holds a page thus needs no more memory to send it.
+const PageCopies = 2
+
 // A PageRead reads one page from storage, and may be run more than once.
 type PageRead[Page any] struct {
 	// MaxBytes is the size at which the read stops. The page's last value may exceed it.
@@ -41,7 +45,7 @@ func (r PageRead[Page]) Try(ctx context.Context, c *Claim) (Page, error) {
 		return none, err
 	}
 	page, size, err := r.Read()
-	if err == nil && !c.set(toStream, int64(size), true) {
+	if err == nil && !c.set(toStream, int64(PageCopies*size), true) {
 		err = ErrFull
 	}
 	if err != nil {
@@ -65,7 +69,7 @@ func (r PageRead[Page]) Await(ctx context.Context, c *Claim, stillWaiting func()
 		return page, err
 	}
 	page, size, err := r.Read()
-	c.ForceHold(size)
+	c.ForceHold(PageCopies * size)
 	return page, err
 }
 

@@ -33,6 +33,8 @@ type Stream struct {
 	ctx        context.Context // ends for any of the three reasons
 
 	releaseToken, releaseServer func()
+
+	pageRoom int // the bytes that a watch's page holds for encoding the current event
 }
 
 // OpenStream admits a stream, or returns an error that matches errcode.Overloaded. ctx must
@@ -114,6 +116,7 @@ func (s *Stream) Watch(
 			started = true
 			event = statestore.Event{} // An idle watch must not keep its last value.
 			s.caller.answerClaim().Release()
+			s.pageRoom = 0
 		}
 	}
 }
@@ -122,6 +125,7 @@ func (s *Stream) Watch(
 func (s *Stream) preparePut(event *statestore.Event, resolver *statestore.Resolver) error {
 	size := len(event.Entry.Envelope.Payload)
 	// A watch that holds a page has had its turn. If it waited here, the pages could fill the budget for good.
+	s.pageRoom = s.caller.memory.account.Held() / budget.PageCopies
 	holdsPage := s.caller.memory.account.Held() >= size
 	if size > budget.SmallSize && !holdsPage {
 		if err := s.caller.answerClaim().AwaitHoldForEver(s.ctx, budget.Cost(size)); err != nil {
@@ -133,7 +137,7 @@ func (s *Stream) preparePut(event *statestore.Event, resolver *statestore.Resolv
 
 // HoldEvents holds the encoded form of a watch's events in the memory budget, until the watch's next event.
 // Call it just before sending them.
-func (s *Stream) HoldEvents(size int) { s.caller.answerClaim().ForceHold(size) }
+func (s *Stream) HoldEvents(size int) { s.caller.answerClaim().ForceHold(max(size-s.pageRoom, 0)) }
 
 // resolve rewrites a put event's value, or marks the event as unreadable. It returns an error
 // only if the server has failed.
