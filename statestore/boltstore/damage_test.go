@@ -2,7 +2,6 @@ package boltstore
 
 import (
 	"bytes"
-	"errors"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -18,38 +17,38 @@ import (
 
 var pump = topicpath.MustParse("Site.1.Pump")
 
-// Data that is cut short gives an error that names it, and never a panic.
-func TestTruncatedDataIsReported(t *testing.T) {
-	jobs := storage.Queue{ID: "jobs", Lease: time.Minute, MaxDeliveries: 1}
-	sessionKey := string(bytes.Repeat([]byte("s"), storage.SessionKeySize))
-	short := []byte{1, 0}
-	for want, damage := range map[string]func(*partition){
-		"number": func(p *partition) { p.put(usageBucket, []byte("f"), short) },
-		"queue item": func(p *partition) {
-			p.findOrCreateQueue(jobs.ID).put(itemsBucket, []byte(pump.String()), short)
-		},
-		"session entry": func(p *partition) {
-			p.findOrCreateQueue(jobs.ID).put(sessionsBucket, []byte(sessionKey), nil)
-		},
-	} {
-		t.Run(want, func(t *testing.T) {
-			file := testkit.Must(openFile(filepath.Join(t.TempDir(), "store.db"), statestore.Options{}))
-			t.Cleanup(func() { testkit.Check(t, file.Close()) })
-			e := testkit.Must(file.Tenant(t.Context(), storage.DefaultTenant)).(*engine)
-			testkit.Check(t, e.update(0, func(p *partition) bool {
-				damage(p)
-				return true
-			}))
+// openDamaged returns an engine whose first partition the function has damaged.
+func openDamaged(t *testing.T, damage func(*partition)) *engine {
+	file := testkit.Must(openFile(filepath.Join(t.TempDir(), "store.db"), statestore.Options{}))
+	t.Cleanup(func() { testkit.Check(t, file.Close()) })
+	e := testkit.Must(file.Tenant(t.Context(), storage.DefaultTenant)).(*engine)
+	testkit.Check(t, e.update(0, func(p *partition) bool {
+		damage(p)
+		return true
+	}))
+	return e
+}
 
-			_, commitErr := e.Commit(t.Context(), 0, []storage.Txn{{{
-				Action: storage.Put, Topic: pump, SchemaName: "Pump_v1", Fingerprint: "f",
-				Queues: []string{jobs.ID}, SessionKey: sessionKey,
-				Dedup: &storage.Dedup{}, Sequence: &storage.Sequence{Producer: "p", Value: 1},
-			}}})
-			_, changesErr := e.Changes(t.Context(), 0, 0, 1)
-			_, _, leaseErr := e.Lease(t.Context(), 0, jobs, "token", 1, 1)
-			testkit.WantError(t, errors.Join(commitErr, changesErr, leaseErr), errcode.Damaged, "damaged "+want)
-		})
+// A number that is cut short gives an error that names it, and never a panic.
+func TestTruncatedDataIsReported(t *testing.T) {
+	e := openDamaged(t, func(p *partition) { p.put(usageBucket, []byte("f"), []byte{1, 0}) })
+	_, err := e.Commit(t.Context(), 0, []storage.Txn{{{
+		Action: storage.Put, Topic: pump, SchemaName: "Pump_v1", Fingerprint: "f",
+	}}})
+	testkit.WantError(t, err, errcode.Damaged, "damaged number")
+}
+
+func TestTruncatedSessionEntryBlocksNothing(t *testing.T) {
+	jobs := storage.Queue{ID: "jobs", Lease: time.Minute, MaxDeliveries: 1}
+	sessionKey := bytes.Repeat([]byte("s"), storage.SessionKeySize)
+	e := openDamaged(t, func(p *partition) { p.findOrCreateQueue(jobs.ID).put(sessionsBucket, sessionKey, nil) })
+	testkit.Must(e.Commit(t.Context(), 0, []storage.Txn{{{
+		Action: storage.Put, Topic: pump, SchemaName: "Pump_v1", Fingerprint: "f",
+		Queues: []string{jobs.ID}, SessionKey: string(sessionKey),
+	}}}))
+	deliveries, _, err := e.Lease(t.Context(), 0, jobs, "token", 1, 1)
+	if err != nil || len(deliveries) != 1 {
+		t.Errorf("got %+v, %v", deliveries, err)
 	}
 }
 

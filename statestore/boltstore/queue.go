@@ -108,7 +108,6 @@ func (q *queue) load(topic string) *queueItem {
 	item := &queueItem{topic: topic}
 	if data := q.get(itemsBucket, topic); data != nil {
 		if err := json.Unmarshal(data, item); err != nil || !item.isWellFormed() {
-			q.keepError(storage.Damaged("queue item", data))
 			return &queueItem{topic: topic, damaged: true}
 		}
 	}

@@ -41,9 +41,6 @@ func (q *queue) wakeFirstInSession(sessionKey string, own *queueItem) []byte {
 		if !bytes.HasPrefix(entry, []byte(sessionKey)) {
 			break
 		}
-		if len(entry) <= sessionEntryTopicAt {
-			q.keepError(storage.Damaged("session entry", entry))
-		}
 		first := own
 		if topic := topicOfEntry(entry); topic != own.topic {
 			first = q.load(topic)

@@ -4,6 +4,7 @@ package redisstore_test
 
 import (
 	"fmt"
+	"net"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/statestored/statestored/internal/testing/teststore"
 	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/statestore"
+	"github.com/statestored/statestored/statestore/redisstore"
 	"github.com/statestored/statestored/topicpath"
 )
 
@@ -113,6 +115,21 @@ func TestValuesExpireInFullRedis(t *testing.T) {
 	if len(messages) != 1 || !messages[0].Expired {
 		t.Errorf("got %+v", messages)
 	}
+}
+
+// A commit that changes nothing still writes, so that it can wait for the replicas.
+func TestFullRedisWithReplicasTakesDeleteOfNothing(t *testing.T) {
+	t.Parallel()
+	redis := testkit.StartRedis(t, "--repl-diskless-sync-delay", "0")
+	host, port, err := net.SplitHostPort(redis.Addr)
+	testkit.Check(t, err)
+	testkit.StartRedis(t, "--replicaof", host, port)
+	testkit.Check(t, teststore.At(t, redis.URL()).Open(statestore.Options{}).Close())
+	testkit.Eventually(t, "the replica follows", func() bool { return redis.Says(t, "state=online") })
+	store := teststore.At(t, redis.URL()).With(redisstore.Options{Replicas: 1}).Open(statestore.Options{})
+	testkit.Eventually(t, "the store is ready", func() bool { return store.Ping(t.Context()) == nil })
+	redis.Do(t, "config", "set", "maxmemory", "1")
+	testkit.Check(t, store.Delete(t.Context(), site1.Envelope.Topic))
 }
 
 func TestStartLeavesLongGoneQueuesAlone(t *testing.T) {

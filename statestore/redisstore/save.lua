@@ -8,7 +8,10 @@ end
 if #logChanges == 0 and not anyRestored then
   -- Nothing has changed. But a refusal such as a duplicate vouches for an earlier write, and the WAIT
   -- that follows this script covers earlier writes only if this connection makes a new one.
-  if waitsForReplicas then call('HSET', STATE, 'head', oldHead) end
+  if waitsForReplicas then
+    allowWhenFull()
+    call('HSET', STATE, 'head', oldHead)
+  end
   return results
 end
 
