@@ -51,7 +51,8 @@ func (c *Client) List(ctx context.Context, opts statestore.ListOptions) (statest
 			"values":      {strconv.FormatBool(!opts.OmitPayloads)},
 		},
 	}
-	return exchange(ctx, c, get, func(a answer) (statestore.Page, error) { return wire.ReadPage(a.body) })
+	get.header.Set(wire.AcceptDamagedHeader, "true")
+	return exchange(ctx, c, get, func(a answer) (statestore.Page, error) { return wire.ReadAnyPage(a.body) })
 }
 
 // Tree returns a page of the segments directly below a path, as a file browser

@@ -18,6 +18,7 @@ func Example() {
 		fmt.Println(name, fp)
 	}
 	// Output:
+	// DamagedPage_v1 2bb66d9eb9f4d131
 	// Envelope_v1 3d48f5c4422c4c6b
 	// Event_v1 fe891057cc12345f
 	// Messages_v1 f4de94ce96cdcd55

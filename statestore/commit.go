@@ -51,6 +51,9 @@ func (s *Store) commitSeparately(ctx context.Context, writes []write, toSend fun
 func (s *Store) finish(ctx context.Context, w *write, r storage.Result) error {
 	op := &w.engineOp
 	w.result.Revision = r.Revision
+	if r.MetDamage {
+		s.tenant.ReportDamage(op.Topic)
+	}
 	switch r.Verdict {
 	case storage.Passed:
 		w.result.Outcome = Applied

@@ -40,6 +40,9 @@ type Page struct {
 	// Next is the next page's Cursor, or "" on the last page. Go on until it is "": a page
 	// before the last can be short, even empty, if its values are large or its matches rare.
 	Next string
+	// Damaged names the topics that the page leaves out because their values are damaged. They count
+	// towards the Limit. A damaged value's type is not known, so it may not be of the Type asked for.
+	Damaged []topicpath.Topic
 }
 
 // List returns one page of the values that match. Over all pages, a topic that holds a
@@ -84,9 +87,14 @@ func (s *Store) List(ctx context.Context, opts ListOptions) (Page, error) {
 		if !isStillListed(item.Record, fingerprints) {
 			continue
 		}
-		value, err := s.tenant.DecodeItem(ctx, item)
+		put, err := s.tenant.DecodeItem(ctx, item)
 		if err != nil {
 			return Page{}, err
+		}
+		value := put.Value
+		if put.Damage != nil {
+			page.Damaged = append(page.Damaged, value.Envelope.Topic)
+			continue
 		}
 		if opts.OmitPayloads {
 			value.Envelope.Payload = nil
@@ -99,10 +107,7 @@ func (s *Store) List(ctx context.Context, opts ListOptions) (Page, error) {
 // isStillListed reports whether a record belongs in a listing. One that was fetched after
 // the scan may have been deleted since, or replaced by a value of another schema.
 func isStillListed(record storage.Record, fingerprints []string) bool {
-	if record.Revision == 0 {
-		return false
-	}
-	return fingerprints == nil || slices.Contains(fingerprints, record.Fingerprint)
+	return record.Exists() && record.MayHaveFingerprint(fingerprints)
 }
 
 // pageLimit checks the Limit of a request for a page, and applies its default.

@@ -30,7 +30,7 @@ type Event struct {
 	Expired bool
 	// Cursor is where to resume from. It is set for EventSynced and EventCheckpoint.
 	Cursor Cursor
-	// Cause is why storage cannot be reached. It is set for EventStale.
+	// Cause is why storage cannot be reached, for EventStale, or why a value cannot be read, for EventUnreadable.
 	Cause error
 	// More is true if another event follows at once. The changes of one transaction come
 	// in one such run, so act on them together when More is false.
@@ -113,11 +113,15 @@ func newEvent(e feed.Event) Event {
 		Kind:    kindOfChange(e.Change),
 		Entry:   Entry(e.Change.Value),
 		Expired: e.Change.Removal == storage.Expired,
+		Cause:   e.Change.Damage,
 		More:    e.More,
 	}
 }
 
 func kindOfChange(change *tenant.Change) EventKind {
+	if change.Damage != nil {
+		return EventUnreadable
+	}
 	if change.Removal != 0 {
 		return EventDelete
 	}

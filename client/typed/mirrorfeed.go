@@ -44,7 +44,7 @@ func (m *Mirror[T]) follow(events iter.Seq2[Event[T], error]) {
 func (f *mirrorFeed[T]) handle(e *Event[T]) {
 	m := f.mirror
 	switch e.Kind {
-	case statestore.EventPut, statestore.EventDelete:
+	case statestore.EventPut, statestore.EventDelete, statestore.EventUnreadable:
 		switch {
 		case f.snapshot != nil:
 			f.snapshot.apply(e)
@@ -104,7 +104,7 @@ func (m *Mirror[T]) update(change func()) {
 // apply applies one event. m.mu must be held.
 func (m *Mirror[T]) apply(e *Event[T]) {
 	switch e.Kind {
-	case statestore.EventPut:
+	case statestore.EventPut, statestore.EventUnreadable:
 		m.values.apply(e)
 	case statestore.EventDelete:
 		m.values.apply(e)
@@ -117,7 +117,7 @@ func (m *Mirror[T]) apply(e *Event[T]) {
 	}
 }
 
-// apply applies a put or a delete.
+// apply applies a put or a delete. An unreadable value is kept with its error.
 func (values mirroredValues[T]) apply(e *Event[T]) {
 	topic := e.Entry.Envelope.Topic
 	if e.Kind == statestore.EventDelete {

@@ -101,6 +101,8 @@ func (r *Reader[T]) Get(ctx context.Context, topic topicpath.Topic) (Entry[T], e
 // All yields the values that match, in order of topic. The zero pattern matches every
 // topic. A value that cannot be decoded comes with its envelope and an error, and the
 // rest still follow. If the listing itself fails, that error comes last, with a zero Entry.
+//
+// A damaged value comes a little out of order, with only its topic and [statestore.ErrDamaged].
 func (r *Reader[T]) All(ctx context.Context, match topicpath.Pattern) iter.Seq2[Entry[T], error] {
 	return func(yield func(Entry[T], error) bool) {
 		opts := statestore.ListOptions{Match: match, Limit: statestore.MaxPageEntries}
@@ -112,6 +114,12 @@ func (r *Reader[T]) All(ctx context.Context, match topicpath.Pattern) iter.Seq2[
 			}
 			for _, entry := range page.Entries {
 				if !yield(r.DecodeEntry(ctx, entry)) {
+					return
+				}
+			}
+			for _, topic := range page.Damaged {
+				damaged := Entry[T]{Entry: statestore.Entry{Envelope: avroenv.Envelope{Topic: topic}}}
+				if !yield(damaged, errcode.Damaged.Errorf("the stored value of %s is damaged", topic)) {
 					return
 				}
 			}

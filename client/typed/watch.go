@@ -16,7 +16,7 @@ type Event[T any] struct {
 	// Value is the value of an EventPut, unless Err is set.
 	Value T
 	// Err says why a put could not be decoded, for example because it is of another
-	// major. The watch goes on.
+	// major. It is also the Cause of an EventUnreadable. The watch goes on.
 	Err error
 }
 
@@ -54,6 +54,8 @@ func (w *watch[T]) handle(ctx context.Context, e Event[T]) (goOn bool) {
 	case statestore.EventSynced, statestore.EventStale, statestore.EventReset:
 		w.backendSynced = e.Kind == statestore.EventSynced
 		w.owesSynced = false
+	case statestore.EventUnreadable:
+		e.Err = e.Cause
 	case statestore.EventPut:
 		if !w.decode(ctx, &e) {
 			return false

@@ -46,7 +46,11 @@ func (f *listFlags) run(c *call) error {
 		}
 	}
 	listed := 0
-	err = forEachPage(c.ctx, c.client, opts, f.limit, func(entries []statestore.Entry) error {
+	err = forEachPage(c.ctx, c.client, opts, f.limit, func(page statestore.Page) error {
+		for _, topic := range page.Damaged {
+			c.notef("Left out %s, whose stored value is damaged.", topic)
+		}
+		entries := page.Entries
 		for i := range entries {
 			if listed == 0 && !c.out.asJSON {
 				c.out.row("TOPIC", "VERSION", "PRODUCED", "VALUE")
@@ -68,7 +72,7 @@ func (f *listFlags) run(c *call) error {
 // have been visited. A limit of 0 means no limit. A page can be empty without being the last.
 func forEachPage(
 	ctx context.Context, from statestore.Reader, opts statestore.ListOptions, limit int,
-	visit func([]statestore.Entry) error,
+	visit func(statestore.Page) error,
 ) error {
 	remaining := cmp.Or(limit, math.MaxInt)
 	for {
@@ -77,7 +81,7 @@ func forEachPage(
 		if err != nil {
 			return err
 		}
-		if err := visit(page.Entries); err != nil {
+		if err := visit(page); err != nil {
 			return err
 		}
 		remaining -= len(page.Entries)

@@ -32,8 +32,8 @@ func TestAListingGoesOnAfterEmptyPages(t *testing.T) {
 	listing := sparsePages{sizes: []int{0, 0, 2, 0, 3}}
 	for limit, want := range map[int]int{0: 5, 1: 1, 2: 2, 4: 4, 9: 5} {
 		got := 0
-		count := func(entries []statestore.Entry) error {
-			got += len(entries)
+		count := func(page statestore.Page) error {
+			got += len(page.Entries)
 			return nil
 		}
 		err := forEachPage(t.Context(), listing, statestore.ListOptions{}, limit, count)

@@ -88,7 +88,7 @@ func (c *call) printWatchEvent(event *statestore.Event) error {
 		line.Entry = entry
 	case statestore.EventDelete:
 		line.Reason = wire.Reason(event.Expired)
-	case statestore.EventStale:
+	case statestore.EventStale, statestore.EventUnreadable:
 		line.Reason = event.Cause.Error()
 	case statestore.EventHeartbeat:
 		return nil

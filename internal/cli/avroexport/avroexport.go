@@ -66,6 +66,10 @@ func Write(
 		if err != nil {
 			return values, err
 		}
+		if len(page.Damaged) > 0 { // The file would lack a value without saying so.
+			return values, fmt.Errorf("%w: the stored value of %s cannot be read; put or delete it, and export again",
+				statestore.ErrDamaged, page.Damaged[0])
+		}
 		for i := range page.Entries {
 			row, err := encodeRow(ctx, source, newest, &page.Entries[i])
 			if err != nil {

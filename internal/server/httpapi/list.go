@@ -110,9 +110,19 @@ func (e pageEncoder) encode(page statestore.Page) (body []byte, fitting int, err
 
 	if e.format == wire.Binary {
 		body, err = wire.AppendPage(nil, page)
+		if len(page.Damaged) > 0 && e.request.Header.Get(wire.AcceptDamagedHeader) == "true" {
+			body = wire.WrapPage(body, page.Damaged)
+		}
 		return body, len(page.Entries), err
 	}
 	jsonBody = append(jsonBody, ']')
+	if len(page.Damaged) > 0 {
+		jsonBody = append(jsonBody, `,"damaged":[`...)
+		for _, topic := range page.Damaged {
+			jsonBody = jsontext.AppendString(jsontext.Comma(jsonBody), []byte(topic.String()))
+		}
+		jsonBody = append(jsonBody, ']')
+	}
 	if page.Next != "" {
 		jsonBody = append(jsonBody, `,"next":`...)
 		jsonBody = jsontext.AppendString(jsonBody, []byte(page.Next))

@@ -149,7 +149,7 @@ paths:
           description: One page of entries. If next is present, pass it as the cursor to get the next page.
           content:
             application/json:
-              schema: {type: object, required: [entries], properties: {entries: {type: array, items: {$ref: '#/components/schemas/Entry'}}, next: {type: string}}}
+              schema: {type: object, required: [entries], properties: {entries: {type: array, items: {$ref: '#/components/schemas/Entry'}}, damaged: {type: array, items: {type: string}, description: "The topics that are left out because their values are damaged."}, next: {type: string}}}
             application/vnd.statestored.message+avro: {schema: {type: string, format: binary}}
         default: {$ref: '#/components/responses/Problem'}
     delete:

@@ -46,6 +46,7 @@ type Metrics struct {
 	readSizes   prometheus.Observer
 	watchLag    prometheus.Observer
 	losses      *prometheus.CounterVec
+	damage      *prometheus.CounterVec
 	rejections  *prometheus.CounterVec
 
 	mu              sync.Mutex
@@ -87,6 +88,7 @@ func New(store *statestore.Store, memory *budget.Budget) *Metrics {
 		watchLag:    watchLag.WithLabelValues(),
 		losses: counter("storage_losses_total",
 			"Times that storage was found to have lost what it had acknowledged.", "what"),
+		damage:          counter("damage_total", "Times that a read or a write met damaged data.", "tenant"),
 		rejections:      counter("rejections_total", "Writes that failed.", "tenant", "code", "type", "definition"),
 		rejectionSeries: map[rejectionLabels]bool{},
 	}
@@ -143,6 +145,9 @@ func (m *Metrics) Delivered(lag time.Duration) { m.watchLag.Observe(max(lag, 0).
 
 // Lost counts a loss of data by storage. It is part of [observe.Observer].
 func (m *Metrics) Lost(what observe.Loss) { m.losses.WithLabelValues(string(what)).Inc() }
+
+// Damaged counts a meeting with damaged data. It is part of [observe.Observer].
+func (m *Metrics) Damaged(tenant string) { m.damage.WithLabelValues(tenant).Inc() }
 
 // Rejected counts a write that failed. Once the metric has maxSeries series, a failure with new
 // labels is counted by its code alone. It is part of [observe.Observer].

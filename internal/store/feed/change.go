@@ -30,7 +30,7 @@ type loggedChange struct {
 }
 
 // size may be called only before the change is handed to a watch.
-func (c *loggedChange) size() int { return changeOverhead + len(c.Record.Body) }
+func (c *loggedChange) size() int { return changeOverhead + len(c.Record.Body) + len(c.Record.Damaged) }
 
 // hold counts one more listener that has the change. Unless force is set, it returns false
 // if the budget has no room. Without a budget, it does nothing. The caller holds the hub's mutex.
@@ -73,7 +73,7 @@ func (c *loggedChange) decode(ctx context.Context, t *tenant.Tenant) (*tenant.Ch
 	if c.decoded != nil {
 		return c.decoded, nil
 	}
-	decoded, err := t.DecodeChange(ctx, c.Change)
+	decoded, err := t.DecodeOrMark(ctx, c.Change)
 	if err != nil {
 		return nil, err
 	}

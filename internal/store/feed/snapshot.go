@@ -129,11 +129,11 @@ func (w *watch) sendSnapshot(ctx context.Context, heads []int64) error {
 func (w *watch) sendPage(ctx context.Context, items []storage.Item) error {
 	puts := make([]*tenant.Change, len(items))
 	for i, item := range items {
-		value, err := w.hub.tenant.DecodeItem(ctx, item)
+		put, err := w.hub.tenant.DecodeItem(ctx, item)
 		if err != nil {
 			return err
 		}
-		puts[i] = &tenant.Change{Value: value}
+		puts[i] = &put
 	}
 	clear(items) // The decoded values are copies, and the watcher may take long over them.
 	if err := w.emitChanges(puts); err != nil {

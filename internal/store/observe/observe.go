@@ -20,6 +20,8 @@ type Observer interface {
 	Delivered(lag time.Duration)
 	// Lost reports that storage no longer has something that it once acknowledged.
 	Lost(what Loss)
+	// Damaged reports that a read or a write has met a topic's damaged data.
+	Damaged(tenant string)
 }
 
 // A Loss is the kind of data that storage has lost.
@@ -55,3 +57,4 @@ func (nobody) Fetched(int)                {}
 func (nobody) Rejected(_, _, _, _ string) {}
 func (nobody) Delivered(time.Duration)    {}
 func (nobody) Lost(Loss)                  {}
+func (nobody) Damaged(string)             {}

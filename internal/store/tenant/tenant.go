@@ -38,6 +38,8 @@ type Tenant struct {
 	Log        *slog.Logger
 	Observer   *observe.Slot
 
+	lastDamageAt atomic.Int64 // when damage was last logged, in Unix seconds
+
 	pings    coalesce.Queue[struct{}, struct{}]
 	lastPoll atomic.Pointer[Poll]
 	upkeep   []upkeep // by partition; only Maintain uses it

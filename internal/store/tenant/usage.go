@@ -46,6 +46,9 @@ func (u usage) Find(
 				return err
 			}
 			for i, topic := range topics {
+				if page.Items[i].Record.Damaged != nil { // Its schema is not known.
+					continue
+				}
 				if !yield(storage.StoredValue{Topic: topic, Fingerprint: page.Items[i].Record.Fingerprint}, nil) {
 					return errLoopEnded
 				}

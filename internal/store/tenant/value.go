@@ -30,7 +30,7 @@ type Value struct {
 // Decode decodes a topic's record. The zero record is errcode.TopicNotFound.
 func (t *Tenant) Decode(ctx context.Context, topic topicpath.Topic, record storage.Record) (Value, error) {
 	if record.Damaged != nil {
-		return Value{}, storage.Damaged("record for "+topic.String(), record.Damaged)
+		return Value{}, t.damaged(topic, "its record does not parse or fails its checksum")
 	}
 	if record.Revision == 0 {
 		return Value{}, errcode.TopicNotFound.Errorf("%s holds no value", topic)
@@ -40,7 +40,10 @@ func (t *Tenant) Decode(ctx context.Context, topic topicpath.Topic, record stora
 		value.ExpiresAt = time.UnixMilli(record.ExpiresAt).UTC()
 	}
 	if err := value.Envelope.UnmarshalBinary(record.Body); err != nil {
-		return Value{}, errcode.Damaged.Errorf("the stored value of %s is damaged: %v", topic, err)
+		return Value{}, t.damaged(topic, err.Error())
+	}
+	if value.Envelope.Topic != topic {
+		return Value{}, t.damaged(topic, "its record is that of another topic")
 	}
 	writer, err := t.WriterSchema(ctx, topic, value.Envelope.Fingerprint)
 	if err != nil {
@@ -56,6 +59,8 @@ type Change struct {
 	// Value has only its topic and its revision if the change is a removal.
 	Value   Value
 	Removal storage.Removal // 0 for a put
+	// Damage is set by [Tenant.DecodeOrMark]. Value then has only its topic, and its revision if that is known.
+	Damage error
 }
 
 // DecodeChange decodes a change from the change log or from a queue.
@@ -106,11 +111,11 @@ func (t *Tenant) FetchRecords(ctx context.Context, items []storage.Item) error {
 	return nil
 }
 
-// DecodeItem decodes the record of an item that a scan found.
-func (t *Tenant) DecodeItem(ctx context.Context, item storage.Item) (Value, error) {
+// DecodeItem decodes the record of an item that a scan found, as [Tenant.DecodeOrMark] does.
+func (t *Tenant) DecodeItem(ctx context.Context, item storage.Item) (Change, error) {
 	topic, err := storage.ParseTopic(item.Key)
 	if err != nil {
-		return Value{}, err
+		return Change{}, err
 	}
-	return t.Decode(ctx, topic, item.Record)
+	return t.DecodeOrMark(ctx, storage.Change{Topic: topic, Record: item.Record})
 }

@@ -51,15 +51,19 @@ export function topicPage({ name: topic, signal }) {
     request(url(['state', topic]), { method: 'DELETE', headers }).then(() => fill(alerts), showError);
   }
 
-  /** @param {ApiObject | null} current */
-  function showEntry(current) {
+  /**
+   * @param {ApiObject | null} current
+   * @param {boolean} isDamaged
+   */
+  function showEntry(current, isDamaged) {
     const previous = entry;
     entry = current;
     editButton.textContent = entry ? 'Edit' : 'Create';
-    editButton.hidden = Boolean(entry?.has('data_ref'));
+    editButton.hidden = isDamaged || Boolean(entry?.has('data_ref'));
     deleteButton.hidden = !entry;
     if (!actions.children.length) fill(actions, editButton, deleteButton); // only once, so that they keep the focus
     if (entry) fill(cards, valueCard(entry, previous), envelopeCard(entry));
+    else if (isDamaged) fill(cards, card(null, el('p', null, 'The stored value is damaged. Put or delete it.')));
     else fill(cards, card(null, el('p', null, 'This topic holds no value. One will show here when it comes.')));
     editor?.update(entry);
   }
@@ -74,24 +78,29 @@ export function topicPage({ name: topic, signal }) {
  * @param {string} topic
  * @param {AbortSignal} signal
  * @param {Element} status shows whether the watch is connected
- * @param {(entry: ApiObject | null) => void} onChange gets null if the topic holds no value
+ * @param {(entry: ApiObject | null, isDamaged: boolean) => void} onChange gets null if there is no readable value
  */
 function watchTopic(topic, signal, status, onChange) {
   /** @type {ApiObject | null} */
   let latest = null;
+  let isDamaged = false;
   let synced = false;
   return follow(() => url(['watch'], { match: topic }), signal, (event, data = '') => {
     switch (event) {
       case 'open':
       case 'reset':
         latest = null;
+        isDamaged = false;
         synced = false;
         break;
       case 'put':
         latest = parseObject(data);
+        isDamaged = false;
         break;
       case 'delete':
+      case 'unreadable':
         latest = null;
+        isDamaged = event === 'unreadable';
         break;
       case 'synced':
         synced = true;
@@ -101,7 +110,7 @@ function watchTopic(topic, signal, status, onChange) {
         fill(status, badge('stale', 'reconnecting'));
         return;
     }
-    if (synced) onChange(latest);
+    if (synced) onChange(latest, isDamaged);
   });
 }
 

@@ -26,7 +26,8 @@ export async function valuesPage(visit) {
   /** @param {string} [cursor] */
   async function loadPage(cursor) {
     const page = await getExact(['state'], { type, fingerprint, match, under, cursor, limit: pageSize });
-    return { rows: page.get('entries').map(entryRow), next: page.get('next') };
+    const damagedRows = (page.get('damaged') ?? []).map(damagedRow);
+    return { rows: [...page.get('entries').map(entryRow), ...damagedRows], next: page.get('next') };
   }
 
   const filter = find ?? type ?? fingerprint;
@@ -68,6 +69,11 @@ function entryRow(entry) {
   const topic = entry.get('topic');
   const value = entry.has('value') ? code(brief(entry.get('value'))) : faint('kept elsewhere');
   return [link(code(topic), 'values', topic), entry.get('version'), value, time(entry.get('produced_at'))];
+}
+
+/** @param {string} topic */
+function damagedRow(topic) {
+  return [link(code(topic), 'values', topic), '', faint('damaged'), ''];
 }
 
 function noMatches() {
