@@ -38,7 +38,7 @@ func awaitNoScripts(t *testing.T, redis *testkit.Redis) (scripts int) {
 	t.Helper()
 	testkit.Eventually(t, "Redis runs no scripts", func() bool {
 		scripts = redisCalls(t, redis, "evalsha")
-		time.Sleep(600 * time.Millisecond)
+		time.Sleep(800 * time.Millisecond)
 		return redisCalls(t, redis, "evalsha") == scripts
 	})
 	return scripts
@@ -67,7 +67,7 @@ func startWorkers(t testing.TB, store *statestore.Store, count int) <-chan state
 	return received
 }
 
-// nextMessage fails the test well before a line would ask its partitions again without any news.
+// nextMessage fails the test before a line would ask its partitions again without any news.
 func nextMessage(t *testing.T, received <-chan statestore.Message, want string) statestore.Message {
 	t.Helper()
 	select {
@@ -76,7 +76,7 @@ func nextMessage(t *testing.T, received <-chan statestore.Message, want string) 
 			t.Fatalf("got %s, want %s", got, want)
 		}
 		return message
-	case <-time.After(15 * time.Second):
+	case <-time.After(4 * time.Second):
 		t.Fatalf("no worker was woken for %q", want)
 		return statestore.Message{}
 	}

@@ -16,7 +16,8 @@ type Polls interface {
 	States(ctx context.Context) []PartitionState
 	// SweepsDue says for each of the partitions when Sweep will first find something to do.
 	SweepsDue(ctx context.Context, partitions []int) []Due
-	// LeasesDue says for each of the partitions when the first topic of a queue is due.
+	// LeasesDue says for each of the partitions when the first topic of a queue is due, by the queue clock.
+	// If the engine's clock has stepped back, a queue with topics is due until a Lease has noted the step.
 	LeasesDue(ctx context.Context, partitions []int, q Queue) []Due
 }
 

@@ -103,7 +103,7 @@ type Engine interface {
 }
 
 // MaxAwait is the longest wait of [Engine.AwaitChanges].
-const MaxAwait = 4 * time.Second
+const MaxAwait = 30 * time.Second
 
 // ErrGone is matched by the errors of an engine whose data has vanished, as when
 // Redis restarts empty.

@@ -54,6 +54,7 @@ func (e *engine) dial(ctx context.Context, rawURL string, userTLS *tls.Config) (
 		e.commands = target.newRouter(commandPool)
 	}
 	e.tails = target.newRouter(tailPool)
+	e.tails.blocks = true
 	return target.addr, nil
 }
 
@@ -197,7 +198,6 @@ func (o commonOptions) set(kind poolKind) {
 	*o.readTimeout = cmp.Or(*o.readTimeout, defaultReadTimeout)
 	if kind == tailPool {
 		*o.poolSize = maxTails
-		*o.readTimeout = max(*o.readTimeout, defaultReadTimeout) // It must outlast the blocking.
 	}
 }
 

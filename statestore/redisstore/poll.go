@@ -2,6 +2,7 @@ package redisstore
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"sync"
 
@@ -66,7 +67,35 @@ func (e *engine) LeasesDue(ctx context.Context, partitions []int, q storage.Queu
 	for i, partition := range partitions {
 		keys[i] = e.partitions[partition].appendNamedQueueKeys(nil, q.ID, "schedule")[0]
 	}
-	return e.firstScores(ctx, keys)
+	dues := e.firstScores(ctx, keys)
+
+	// The queue clock is never behind Redis's, so it matters only where a topic seems to be due later.
+	var later []*storage.Due
+	var stateKeys []string
+	for i, due := range dues {
+		if due.Err == nil && due.At > due.Now && due.At != storage.Never {
+			later = append(later, &dues[i])
+			stateKeys = append(stateKeys, e.partitions[partitions[i]].state)
+		}
+	}
+	readClock := func(key string) command { return command{"hget", key, "queue-clock"} }
+	for i, answer := range e.commands.poll(ctx, stateKeys, readClock) {
+		*later[i] = byQueueClock(later[i].At, answer)
+	}
+	return dues
+}
+
+// byQueueClock compares a due time with a stored queue clock, which is "<last reading> <lead>".
+func byQueueClock(at int64, clock pollAnswer) storage.Due {
+	var last, lead int64
+	if _, err := fmt.Sscanf(asString(clock.reply), "%d %d", &last, &lead); err != nil {
+		last, lead = 0, 0 // as in queue.lua
+	}
+	now := clock.now + lead
+	if hasStepped := now < last; hasStepped {
+		at = now
+	}
+	return storage.Due{At: at, Now: now, Err: clock.err}
 }
 
 // firstScores reads the lowest score of each of some sorted sets, whose scores are times.
@@ -82,10 +111,13 @@ func (e *engine) firstScores(ctx context.Context, keys []string) []storage.Due {
 	return dues
 }
 
-// parseScore reads a whole number that Redis may have printed with an exponent.
+// maxScore is the highest whole number that a score holds exactly.
+const maxScore = 1 << 53
+
+// parseScore reads a time that Redis may have printed with an exponent.
 func parseScore(reply any) (int64, error) {
 	score, err := strconv.ParseFloat(asString(reply), 64)
-	if err != nil {
+	if isTime := score >= 0 && score <= maxScore; err != nil || !isTime {
 		return 0, storage.Damaged("score", asBytes(reply))
 	}
 	return int64(score), nil

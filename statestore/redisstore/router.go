@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/statestored/statestored/internal/backoff"
+	"github.com/statestored/statestored/internal/storage"
 )
 
 // A command that a Cluster redirects is sent again, with a growing delay, until redirectLimit has passed.
@@ -29,6 +30,8 @@ type router struct {
 	single  *redis.Client // one server, or the master that Sentinel names
 	cluster *redis.ClusterClient
 	stalls  sync.Map // *redis.Client → *stall, for each node that has stopped answering
+	// blocks says that the commands are blocking reads, which may take up to storage.MaxAwait.
+	blocks bool
 }
 
 // A stall marks a node that let a command time out. Commands for that node then fail at once instead
@@ -132,6 +135,9 @@ func (r *router) sendUnlessStalled(ctx context.Context, req request) ([]any, err
 	node, err := r.masterOf(ctx, req.key)
 	if err != nil {
 		return nil, unsentError{err}
+	}
+	if r.blocks { // A blocking read says little about a stall, and as a probe it would hold up all the others.
+		return send(ctx, node.WithTimeout(storage.MaxAwait+defaultReadTimeout), req.commands)
 	}
 	entry, wasStalled := r.stalls.Load(node)
 	if wasStalled {

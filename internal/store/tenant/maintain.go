@@ -13,7 +13,7 @@ import (
 
 // sweepDueLifetime is how long the time of a partition's next sweep is trusted while its head stays the
 // same. Reading the time again finds what no commit announces, such as a repaired index.
-const sweepDueLifetime = 10 * time.Second
+const sweepDueLifetime = 30 * time.Second
 
 // An upkeep is what Maintain remembers of a partition. The zero value says that the partition needs work.
 type upkeep struct {
@@ -28,7 +28,7 @@ type upkeep struct {
 //
 // It polls all the partitions at once, and works only on those that have changed or are due.
 func (t *Tenant) Maintain(ctx context.Context) error {
-	if t.LastPoll().isEnoughForNow() {
+	if last := t.LastPoll(); last.isEnoughForNow() && !t.isSweepDue(last) {
 		return nil
 	}
 	states := t.poll(ctx).States
@@ -48,6 +48,17 @@ func (t *Tenant) Maintain(ctx context.Context) error {
 	})
 	t.scheduleSweeps(ctx)
 	return err
+}
+
+// isSweepDue reports whether a partition has become due for a sweep, by the time that has passed since a poll.
+func (t *Tenant) isSweepDue(poll *Poll) bool {
+	elapsed := time.Since(poll.sentAt).Milliseconds()
+	for index, state := range poll.States {
+		if state.Now+elapsed >= t.upkeep[index].sweepDue {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *Partition) needsWork(state storage.PartitionState) bool {

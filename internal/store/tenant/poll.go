@@ -9,10 +9,11 @@ import (
 )
 
 const (
-	// A tenant is idle once it has not changed for idleAfter. It is then polled only every idleInterval.
-	// That leaves more than half of the second within which an expiry must be reported.
+	// A tenant is idle once it has not changed for idleAfter. It is then polled only after
+	// idleInterval, or when a sweep is due. An expiry must be reported within a second even if the
+	// value is put just after a poll.
 	idleAfter    = 2 * time.Second
-	idleInterval = 350 * time.Millisecond
+	idleInterval = 500 * time.Millisecond
 	// MaxPollAge is how long a Poll can stand in for storage. The next one is overdue by then.
 	MaxPollAge = time.Second
 )
