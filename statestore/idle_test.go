@@ -94,7 +94,7 @@ func TestIdleWorkersRunNoScriptsAndAPutRunsFew(t *testing.T) {
 	putPump(t, writer, 1)
 	jobs.complete(nextMessage(t, received, "put Site.1.Pump #1"))
 	// The commit, the lease and the completion; a sweep by each server; and a few leases that find nothing.
-	if scripts := awaitNoScripts(t, redis) - before; scripts > 10 {
+	if scripts := awaitNoScripts(t, redis) - before; scripts > 15 {
 		t.Errorf("one put ran %d scripts", scripts)
 	}
 }

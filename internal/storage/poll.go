@@ -40,7 +40,7 @@ const Never = math.MaxInt64
 type Due struct {
 	// At is the time of the first work, or Never. It may have passed.
 	At int64
-	// Now is the engine's clock.
+	// Now is the reading of the clock that At goes by.
 	Now int64
 	Err error
 }

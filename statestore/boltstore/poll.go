@@ -15,7 +15,7 @@ func (e *engine) States(context.Context) []storage.PartitionState {
 		state.Err = e.view(index, func(p *partition) {
 			state.Head = p.head()
 			state.RegistryHash = p.registryHash()
-			state.QueueChanges = int64(p.root.Sequence())
+			state.QueueChanges, _, _ = cutInt(p.root.Get(queueClockKey)) // Every change to a queue records a reading.
 			state.Now = p.now
 		})
 	}
@@ -23,29 +23,30 @@ func (e *engine) States(context.Context) []storage.PartitionState {
 }
 
 func (e *engine) SweepsDue(_ context.Context, indexes []int) []storage.Due {
-	return e.findDue(indexes, func(p *partition) int64 {
-		return min(p.firstDue(expiryBucket), p.firstDue(dedupExpiryBucket))
+	return e.findDue(indexes, func(p *partition) (at, now int64) {
+		return min(p.firstDue(expiryBucket), p.firstDue(dedupExpiryBucket)), p.now
 	})
 }
 
 func (e *engine) LeasesDue(_ context.Context, indexes []int, spec storage.Queue) []storage.Due {
-	return e.findDue(indexes, func(p *partition) int64 {
+	return e.findDue(indexes, func(p *partition) (at, now int64) {
 		q := p.findQueue(spec.ID)
 		if q == nil {
-			return storage.Never
+			return storage.Never, p.now
 		}
-		return q.firstDue(dueBucket)
+		at = q.firstDue(dueBucket)
+		if at != storage.Never && q.clock.hasStepped {
+			at = q.clock.now
+		}
+		return at, q.clock.now
 	})
 }
 
-func (e *engine) findDue(indexes []int, firstDue func(*partition) int64) []storage.Due {
+func (e *engine) findDue(indexes []int, firstDue func(*partition) (at, now int64)) []storage.Due {
 	dues := make([]storage.Due, len(indexes))
 	for i, index := range indexes {
 		due := &dues[i]
-		due.Err = e.view(index, func(p *partition) {
-			due.At = firstDue(p)
-			due.Now = p.now
-		})
+		due.Err = e.view(index, func(p *partition) { due.At, due.Now = firstDue(p) })
 	}
 	return dues
 }

@@ -20,7 +20,7 @@ func (e *engine) States(ctx context.Context) []storage.PartitionState {
 	for i := range keys {
 		keys[i] = e.partitions[i].state
 	}
-	readState := func(key string) command { return command{"hmget", key, "head", "events-hash", "queue-changes"} }
+	readState := func(key string) command { return command{"hmget", key, "head", "events-hash", "queue-clock"} }
 	states := make([]storage.PartitionState, len(keys))
 	for i, answer := range e.commands.poll(ctx, keys, readState) {
 		states[i] = parsePolledState(answer)
@@ -28,7 +28,7 @@ func (e *engine) States(ctx context.Context) []storage.PartitionState {
 	return states
 }
 
-// parsePolledState reads {head, registry hash, queue changes}, any of which may be nil.
+// parsePolledState reads {head, registry hash, queue clock}, any of which may be nil.
 func parsePolledState(answer pollAnswer) storage.PartitionState {
 	if answer.err != nil {
 		return storage.PartitionState{Err: answer.err}
@@ -39,8 +39,12 @@ func parsePolledState(answer pollAnswer) storage.PartitionState {
 	}
 	state, err := parseState(fields[:2])
 	polled := storage.PartitionState{Head: state.head, RegistryHash: state.registryHash, Now: answer.now, Err: err}
-	if err == nil && fields[2] != nil {
-		polled.QueueChanges, polled.Err = parseDecimal(fields[2])
+	// Every change to a queue records the queue clock's reading. Another change in this same millisecond
+	// would record the same one, so a reading that has not passed yet must differ from the next poll's.
+	last, lead := parseQueueClock(fields[2])
+	polled.QueueChanges = last
+	if last >= answer.now+lead {
+		polled.QueueChanges = -answer.now
 	}
 	return polled
 }
@@ -85,12 +89,17 @@ func (e *engine) LeasesDue(ctx context.Context, partitions []int, q storage.Queu
 	return dues
 }
 
-// byQueueClock compares a due time with a stored queue clock, which is "<last reading> <lead>".
-func byQueueClock(at int64, clock pollAnswer) storage.Due {
-	var last, lead int64
-	if _, err := fmt.Sscanf(asString(clock.reply), "%d %d", &last, &lead); err != nil {
-		last, lead = 0, 0 // as in queue.lua
+// parseQueueClock reads "<last reading> <lead>". As in queue.lua, anything else counts as two zeros.
+func parseQueueClock(reply any) (last, lead int64) {
+	if _, err := fmt.Sscanf(asString(reply), "%d %d", &last, &lead); err != nil {
+		return 0, 0
 	}
+	return last, lead
+}
+
+// byQueueClock compares a due time with a stored queue clock.
+func byQueueClock(at int64, clock pollAnswer) storage.Due {
+	last, lead := parseQueueClock(clock.reply)
 	now := clock.now + lead
 	if hasStepped := now < last; hasStepped {
 		at = now

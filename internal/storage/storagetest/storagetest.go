@@ -62,6 +62,9 @@ var tests = []struct {
 
 	{"LogTrimming", testLogTrimming},
 	{"LogWait", testLogWait},
+	{"States", testStates},
+	{"SweepsDue", testSweepsDue},
+	{"LeasesDue", testLeasesDue},
 	{"RandomHistory", testRandomHistory},
 
 	{"Queue/Empty", testEmptyQueue},
