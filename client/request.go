@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -142,6 +143,11 @@ func isDialError(err error) bool {
 	return ok && opErr.Op == "dial"
 }
 
+// tooLargeStatuses are the refusals of a proxy that sending the same request again cannot cure.
+var tooLargeStatuses = []int{
+	http.StatusRequestEntityTooLarge, http.StatusRequestURITooLong, http.StatusRequestHeaderFieldsTooLarge,
+}
+
 // errorFrom returns the error that an unsuccessful response stands for, and closes its body.
 func (r request) errorFrom(resp *http.Response) error {
 	var body bytes.Buffer
@@ -152,6 +158,9 @@ func (r request) errorFrom(resp *http.Response) error {
 	}
 	cause := fmt.Errorf("%s came from something that is not statestored: %s",
 		errcode.Quote(resp.Status), errcode.Quote(body.Bytes()))
+	if slices.Contains(tooLargeStatuses, resp.StatusCode) {
+		return errcode.TooLarge.Errorf("a proxy finds the request too large; raise its limit: %w", cause)
+	}
 	if resp.StatusCode < http.StatusInternalServerError {
 		return unavailable(cause) // A proxy that redirects or refuses a request has not passed it on.
 	}

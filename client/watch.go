@@ -15,6 +15,7 @@ import (
 
 	"github.com/statestored/statestored/internal/backoff"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/store/cursor"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
@@ -29,6 +30,8 @@ const (
 // Watch yields the values that match, and then their changes; see
 // [statestore.Store.Watch]. When its connection fails or falls silent, it yields
 // EventStale, reconnects, and goes on with nothing skipped or repeated.
+//
+// If a proxy refuses the cursor as too long, the watch starts over with EventReset.
 //
 // It ends when the loop is left. It also ends, with an error, when ctx ends or when
 // the server refuses the watch for a reason that reconnecting would not mend.
@@ -72,6 +75,8 @@ type watch struct {
 
 	cursor statestore.Cursor // the latest; "" until the current values have all come
 	stale  bool              // EventStale has been yielded, and no EventSynced since
+	// cursorRefused is true from when a proxy has refused the cursor until the next EventReset.
+	cursorRefused bool
 
 	// snapshot lists the current values that have been yielded while there is no
 	// cursor. The first cursor tells which of them a resumed stream would repeat.
@@ -97,6 +102,9 @@ func (w *watch) run(ctx context.Context) error {
 			return err
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
+		case code == errcode.TooLarge && w.cursor != "":
+			w.cursor = ""
+			w.cursorRefused = true
 		case code != errcode.Unavailable && code != errcode.Overloaded:
 			return err
 		}
@@ -109,7 +117,9 @@ func (w *watch) run(ctx context.Context) error {
 
 // open starts the watch at its cursor, on the persistent connection if it can.
 func (w *watch) open(ctx context.Context) (io.ReadCloser, error) {
-	asked := wire.AppendWatchCall(nil, statestore.WatchOptions{Match: w.match, Cursor: w.cursor})
+	// A frame has room for the cursor's long form, which servers of every release understand.
+	long := statestore.Cursor(cursor.Lengthen(string(w.cursor)))
+	asked := wire.AppendWatchCall(nil, statestore.WatchOptions{Match: w.match, Cursor: long})
 	if conn := w.client.connectionFor(ctx, asked); conn != nil {
 		body, err := conn.openWatch(ctx, asked, &w.advanced)
 		if !errors.Is(err, errNotStarted) {
@@ -119,7 +129,7 @@ func (w *watch) open(ctx context.Context) (io.ReadCloser, error) {
 	get := request{
 		method: http.MethodGet,
 		path:   "/v1/watch",
-		query:  url.Values{"match": {w.match.String()}, "cursor": {string(w.cursor)}},
+		query:  url.Values{"match": {w.match.String()}, "cursor": {cursor.Shorten(string(w.cursor))}},
 		header: accept(wire.Binary),
 	}
 	return w.client.overHTTP(get)(ctx)
@@ -136,7 +146,7 @@ func (w *watch) followConnection(ctx context.Context) error {
 	w.awaited = maps.Clone(w.yielded)
 	maps.DeleteFunc(w.awaited, w.cursor.Covers)
 	// Without a cursor the current values come anew, and some that were yielded may be gone.
-	mustReset := w.cursor == "" && len(w.yielded)+len(w.snapshot) > 0
+	mustReset := w.cursorRefused || w.cursor == "" && len(w.yielded)+len(w.snapshot) > 0
 
 	events := bufio.NewReaderSize(body, watchBufferSize)
 	for {
@@ -148,6 +158,7 @@ func (w *watch) followConnection(ctx context.Context) error {
 		w.advanced.Store(true)
 		if mustReset { // Only now, so that the caller keeps its values until the server answers.
 			mustReset = false
+			w.cursorRefused = false
 			if err := w.handle(statestore.Event{Kind: statestore.EventReset}); err != nil {
 				return err
 			}
@@ -212,18 +223,18 @@ func (w *watch) markYielded(c change) {
 
 // recordSynced notes that the connection has caught up. It fails, and drops the
 // cursor, if the connection has not repeated every change that it should have.
-func (w *watch) recordSynced(cursor statestore.Cursor) error {
+func (w *watch) recordSynced(reached statestore.Cursor) error {
 	if len(w.awaited) > 0 {
 		w.cursor = ""
 		return errcode.Unavailable.Errorf("storage has lost changes that this watch has seen")
 	}
 	for _, c := range w.snapshot {
-		if !cursor.Covers(c.topic, c.revision) {
+		if !reached.Covers(c.topic, c.revision) {
 			w.markYielded(c)
 		}
 	}
 	w.snapshot = nil
-	w.cursor = cursor
+	w.cursor = reached
 	w.stale = false
 	w.delay.Reset()
 	return nil

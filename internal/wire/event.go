@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/statestored/statestored/internal/avro/codec"
+	"github.com/statestored/statestored/internal/store/cursor"
 	"github.com/statestored/statestored/statestore"
 )
 
@@ -38,7 +39,8 @@ func AppendEvent(dst []byte, e *statestore.Event, describe func(error) Problem) 
 	dst = eventMessage.start(reserveLength(dst))
 	dst = codec.AppendBytes(dst, string(e.Kind))
 	dst = appendBool(dst, e.More)
-	dst = codec.AppendBytes(dst, string(e.Cursor))
+	// Released clients read the positions in a cursor, and know only its long form.
+	dst = codec.AppendBytes(dst, cursor.Lengthen(string(e.Cursor)))
 	var err error
 	switch {
 	case e.Cause != nil:
@@ -68,7 +70,7 @@ func ReadEvent(r *bufio.Reader) (e statestore.Event, err error) {
 	}
 	e.Kind = statestore.EventKind(readString(&c))
 	e.More = readBool(&c)
-	e.Cursor = statestore.Cursor(readString(&c))
+	e.Cursor = statestore.Cursor(cursor.Shorten(readString(&c)))
 	switch c.Long() {
 	case entryData:
 		e.Entry, err = readEntry(&c)

@@ -5,6 +5,8 @@
 // the selection, a text that describes the request, such as its pattern. So a cursor that
 // was cut off, or that came from another request, is refused rather than misread.
 // The checksum is no signature: it catches mistakes, not forgeries.
+//
+// The cursor of a watch over many partitions also has a short form. See short.go.
 package cursor
 
 import (
@@ -44,8 +46,11 @@ func Decode(selection, cursor string) (position string, err error) {
 
 const uint64Size = 8
 
-// CountUint64s returns how many whole 8-byte numbers fit in a cursor's position.
+// CountUint64s returns how many whole 8-byte numbers a cursor's position has, in either form.
 func CountUint64s(cursor string) int {
+	if h, isShort := readShortHeader(cursor); isShort {
+		return h.count
+	}
 	positionSize := base64.RawURLEncoding.DecodedLen(len(cursor)) - crc32.Size
 	return max(positionSize, 0) / uint64Size
 }
@@ -53,15 +58,27 @@ func CountUint64s(cursor string) int {
 // Uint64At returns one big-endian number of a cursor's position. The index must be below
 // CountUint64s. It decodes only the part that it needs, and does not test the checksum.
 func Uint64At(cursor string, index int) (number uint64, ok bool) {
-	// Base64 turns each group of 3 bytes into 4 characters, and 8 bytes span at most 4 groups.
-	const groupBytes, groupChars, groups = 3, 4, 4
-	offset := crc32.Size + index*uint64Size
+	if h, isShort := readShortHeader(cursor); isShort {
+		offset, bit := h.place(index)
+		data, ok := decodePart(cursor[len(shortMark):], offset)
+		return h.number(data[:], bit), ok
+	}
+	data, ok := decodePart(cursor, crc32.Size+index*uint64Size)
+	return binary.BigEndian.Uint64(data[:]), ok
+}
+
+// partSize is enough for a number, and for the header of a short form.
+const partSize = shortHeaderSize
+
+// decodePart returns the bytes from an offset on that some base64 stands for. Those beyond
+// its end are 0, but the offset itself must not be.
+func decodePart(encoded string, offset int) (part [partSize]byte, ok bool) {
+	// Base64 turns each group of 3 bytes into 4 characters, and a part spans at most 5 groups.
+	const groupBytes, groupChars, groups = 3, 4, 5
 	start := offset / groupBytes * groupChars
-	end := min(start+groups*groupChars, len(cursor))
+	end := min(start+groups*groupChars, len(encoded))
 
 	var decoded [groups * groupBytes]byte
-	if _, err := base64.RawURLEncoding.Decode(decoded[:], []byte(cursor[start:end])); err != nil {
-		return 0, false
-	}
-	return binary.BigEndian.Uint64(decoded[offset%groupBytes:]), true
+	_, err := base64.RawURLEncoding.Decode(decoded[:], []byte(encoded[start:end]))
+	return [partSize]byte(decoded[offset%groupBytes:]), err == nil
 }

@@ -27,12 +27,13 @@ func encodeCursor(q *scan.Query, positions []int64) string {
 		visibleParts := fmt.Append(nil, q.Patterns())
 		data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(visibleParts))
 	}
-	return cursor.Encode(cursorSelection(q), string(data))
+	return cursor.Shorten(cursor.Encode(cursorSelection(q), string(data)))
 }
 
 // decodeCursor returns a cursor's positions. It returns none for the empty cursor, and for
 // a cursor that was given out under other scopes. A cursor of another pattern is an error.
 func decodeCursor(q *scan.Query, text string) ([]int64, error) {
+	text = cursor.Lengthen(text)
 	data, err := cursor.Decode(cursorSelection(q), text)
 	if err != nil {
 		return nil, err
@@ -41,7 +42,7 @@ func decodeCursor(q *scan.Query, text string) ([]int64, error) {
 	for rest := []byte(data); len(rest) >= positionSize; rest = rest[positionSize:] {
 		positions = append(positions, int64(binary.BigEndian.Uint64(rest)))
 	}
-	if sameScopes := encodeCursor(q, positions) == text; !sameScopes {
+	if sameScopes := cursor.Lengthen(encodeCursor(q, positions)) == text; !sameScopes {
 		return nil, nil
 	}
 	return positions, nil
