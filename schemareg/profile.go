@@ -41,6 +41,9 @@ func (src rulesSource) SetDedupWindow(ctx context.Context, window time.Duration)
 	if err := Duration(window).check("the dedup window", maxDedupWindow); err != nil {
 		return err
 	}
+	if src.registry.current().dedupWindow == Duration(window) {
+		return nil // An update would need the leader's partition, which may be down.
+	}
 	_, err := src.registry.update(ctx, commit, func(tx *transaction) error {
 		if tx.dedupWindow == Duration(window) {
 			return nil

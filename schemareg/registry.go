@@ -37,6 +37,10 @@ func New(
 ) (*Registry, rules.Source[*Schema], error) {
 	r := &Registry{log: newEventLog(stored, reportLoss), usage: usage, actor: localActor}
 	err := r.Refresh(ctx)
+	leaderIsDown := errors.Is(err, errcode.Unavailable) && !errors.Is(err, storage.ErrGone)
+	if leaderIsDown && r.log.startFromFollowers(ctx) {
+		err = nil
+	}
 	return r, rulesSource{r.As(systemActor)}, err
 }
 

@@ -3,6 +3,8 @@ package schemareg
 import (
 	"context"
 	"errors"
+	"sync"
+	"time"
 
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/storage"
@@ -179,6 +181,51 @@ func (l *eventLog) extendLeaderFrom(ctx context.Context, partition int, leaderLo
 		return nil, err
 	}
 	return l.ReadRegistry(ctx, leaderPartition, 0)
+}
+
+// followerTimeout is how long startFromFollowers waits for the followers, some of which may hang.
+const followerTimeout = 2 * time.Second
+
+// startFromFollowers builds the first state from the longest copy that a follower has, for when the
+// leader is down. It returns false if no copy can be read.
+//
+// The copy may lack the leader's last change. That is as safe as for a process that was running
+// already: a partition that has another copy refuses the write.
+func (l *eventLog) startFromFollowers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, followerTimeout)
+	defer cancel()
+	var (
+		mu        sync.Mutex
+		longest   [][]byte
+		found     bool
+		seen      sync.Map // The copies are mostly equal, so one of each hash is read.
+		followers sync.WaitGroup
+	)
+	for partition := firstFollower; partition < l.Partitions(); partition++ {
+		followers.Go(func() {
+			hash, err := l.RegistryHash(ctx, partition)
+			if err != nil {
+				return
+			}
+			if _, isKnown := seen.LoadOrStore(hash, true); isKnown {
+				return
+			}
+			records, err := l.ReadRegistry(ctx, partition, 0)
+			mu.Lock()
+			defer mu.Unlock()
+			if err == nil && len(records) >= len(longest) {
+				longest = records
+				found = true
+			}
+		})
+	}
+	followers.Wait()
+	first, err := newState().withRecords(longest)
+	if !found || err != nil {
+		return false
+	}
+	l.state.Store(first)
+	return true
 }
 
 // asRepairError turns OutcomeUnknown into Unavailable. A repair runs before the caller's own

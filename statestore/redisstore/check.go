@@ -61,16 +61,16 @@ func parseInfo(text string) map[string]string {
 
 // checkServers refuses servers that cannot hold the store, or whose settings would lose data even
 // without a failure. It logs a warning for settings that would lose data in a crash.
-func (e *engine) checkServers(ctx context.Context) error {
-	if err := e.commands.eachMaster(ctx, e.checkMaster); err != nil {
+func (e *engine) checkServers(ctx context.Context, down *outage) error {
+	if err := e.commands.eachMaster(ctx, down.skipping(e.checkMaster)); err != nil {
 		return err
 	}
 	if !e.commands.isCluster() {
 		return nil
 	}
-	return e.commands.cluster.ForEachSlave(ctx, func(ctx context.Context, replica *redis.Client) error {
+	return e.commands.cluster.ForEachSlave(ctx, down.skipping(func(ctx context.Context, replica *redis.Client) error {
 		return e.checkEviction(replica, serverInfo(ctx, replica))
-	})
+	}))
 }
 
 func (e *engine) checkMaster(ctx context.Context, node *redis.Client) error {

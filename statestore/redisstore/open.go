@@ -50,10 +50,14 @@ func connect(ctx context.Context, rawURL string, opts Options) (*engine, error) 
 // openStore checks the servers and the store's format, and sets the engine's partition count and log
 // limits. It creates a store that does not exist, and upgrades one that has an older format.
 func (e *engine) openStore(ctx context.Context, opts statestore.Options) error {
-	if err := e.checkServers(ctx); err != nil {
+	down, err := e.findOutage(ctx)
+	if err != nil {
 		return err
 	}
-	format, err := e.readOrCreateFormat(ctx, opts.Partitions)
+	if err := e.checkServers(ctx, down); err != nil {
+		return err
+	}
+	format, err := e.readOrCreateFormat(ctx, down, opts.Partitions)
 	if err != nil {
 		return err
 	}
@@ -68,7 +72,14 @@ func (e *engine) openStore(ctx context.Context, opts statestore.Options) error {
 
 // readOrCreateFormat returns the store's format record. If there is none, it first writes the record of a
 // new store with the given partition count, or with the default count if that is 0.
-func (e *engine) readOrCreateFormat(ctx context.Context, partitions int) ([]byte, error) {
+func (e *engine) readOrCreateFormat(ctx context.Context, down *outage, partitions int) ([]byte, error) {
+	holder, err := down.masterOf(ctx, e.commands, e.formatKey())
+	if err != nil {
+		return nil, err
+	}
+	if holder == nil {
+		return e.inferFormat(ctx, down, partitions)
+	}
 	if e.commands.isCluster() {
 		partitions = cmp.Or(partitions, clusterPartitions)
 	}

@@ -59,17 +59,25 @@ func (e *engine) forTenant(name string) *engine {
 
 // findMissingPartitions returns the tenant's partitions that do not exist. It also reports whether the
 // tenant has been used, which shows in a partition whose registry is not empty.
+//
+// The partitions of a shard that is down are taken to exist, if all the others do and there are any.
 func (e *engine) findMissingPartitions(ctx context.Context) (missing []int, used bool, err error) {
+	var down outage
+	anyExists := false
 	for partition := range e.partitions {
-		hash, err := e.RegistryHash(ctx, partition)
+		hash, err := e.registryHashUnlessDown(ctx, &down, partition)
 		switch {
 		case errors.Is(err, storage.ErrGone):
 			missing = append(missing, partition)
 		case err != nil:
 			return nil, false, err
-		case hash != storage.EmptyRegistry:
-			used = true
+		case hash != "":
+			anyExists = true
+			used = used || hash != storage.EmptyRegistry
 		}
+	}
+	if err := down.err(); err != nil && (len(missing) > 0 || !anyExists) {
+		return nil, false, err
 	}
 	return missing, used, nil
 }
@@ -108,10 +116,12 @@ func (e *engine) createPartitions(ctx context.Context, partitions []int) (create
 	return created, nil
 }
 
+// keysPerScan is how many keys one SCAN looks at.
+const keysPerScan = 1000
+
 // Tenants scans for the partitions' own keys. A stored list of the tenants could lose a name in a
 // failover that leaves the tenant's data in another shard.
 func (e *engine) Tenants(ctx context.Context) ([]string, error) {
-	const keysPerScan = 1000
 	pattern, beforeTenant := e.stateKeyPattern()
 	var mu sync.Mutex
 	var names []string
