@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"cmp"
 	"strconv"
 
 	"github.com/statestored/statestored/topicpath"
@@ -71,26 +70,4 @@ func ParseChange(topic string, data []byte) (Change, error) {
 		return Change{}, Damaged("change", data)
 	}
 	return Change{Topic: parsedTopic, Record: Record{Revision: revision}, Removal: removal}, nil
-}
-
-// LogLimits bound the size of a change log. The bound is rough, because an engine
-// may trim a sixteenth of the log at a time, and always keeps the last entry.
-type LogLimits struct {
-	Entries int64
-	Bytes   int64
-}
-
-// The default limits of a tenant's change logs, over all its partitions.
-const (
-	DefaultLogEntries = 100_000
-	DefaultLogBytes   = 64 << 20
-)
-
-// Share returns one partition's equal share of the limits. A limit of 0 stands for
-// its default.
-func (l LogLimits) Share(partitions int) LogLimits {
-	return LogLimits{
-		Entries: cmp.Or(l.Entries, DefaultLogEntries) / int64(partitions),
-		Bytes:   cmp.Or(l.Bytes, DefaultLogBytes) / int64(partitions),
-	}
 }

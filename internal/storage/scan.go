@@ -61,6 +61,10 @@ type Scan struct {
 	After string
 	// Match, unless it is the zero Pattern, leaves out the topics that it does not match.
 	Match topicpath.Pattern
+	// ViaShapes makes a scan of ByTopic with a Match examine only the topics whose shapes fit
+	// the pattern. The engine finds those in ByShape, and merges them. The items are the same,
+	// but come sooner if few topics match. It has no effect beyond MaxShapes.
+	ViaShapes bool
 	// Fingerprints, unless it is empty, leaves out the values that have none of them.
 	Fingerprints []string
 	// Group, unless it is empty, is a separator of one byte. Keys form a group if they are

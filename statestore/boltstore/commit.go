@@ -18,6 +18,7 @@ type commit struct {
 
 func (e *engine) Commit(_ context.Context, index int, txns []storage.Txn) ([][]storage.Result, error) {
 	results := make([][]storage.Result, len(txns))
+	loggedBytes := 0
 	err := e.update(index, func(p *partition) (changed bool) {
 		head := p.head()
 		c := commit{
@@ -30,12 +31,19 @@ func (e *engine) Commit(_ context.Context, index int, txns []storage.Txn) ([][]s
 		for i, txn := range txns {
 			results[i] = c.run(txn)
 		}
-		return c.finish(e.limits)
+		changed = c.finish(e.limits)
+		if changed {
+			loggedBytes = len(c.entry)
+		}
+		return changed
 	})
 	if err != nil {
 		return nil, err
 	}
 	e.committed[index].raise()
+	if loggedBytes > 0 {
+		e.noteLogEntry(loggedBytes)
+	}
 	return results, nil
 }
 

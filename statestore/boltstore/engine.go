@@ -2,6 +2,7 @@ package boltstore
 
 import (
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -15,9 +16,12 @@ import (
 type engine struct {
 	file         *file
 	clock        func() time.Time
-	limits       storage.LogLimits // of each partition's log
+	limits       storage.LogLimits // of each tenant's logs
 	tenantBucket []byte
 	committed    []signal // for each partition; raised by each Commit
+
+	logGrowth storage.LogGrowth
+	hasLogged atomic.Bool // whether this engine has added to a log
 }
 
 func (e *engine) Partitions() int { return len(e.committed) }

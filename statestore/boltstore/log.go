@@ -39,23 +39,16 @@ func readLogEntry(id int64, data []byte) storage.LogEntry {
 func (p *partition) head() int64 { return p.number(p.root.Get(headKey)) }
 
 // appendLog adds an entry to the log and makes it the head. It then drops the oldest entries until
-// the log is within its limits, or has only the new entry.
+// the log is within the tenant's limits, or has only the new entry.
 func (p *partition) appendLog(id int64, entry []byte, limits storage.LogLimits) {
 	log := p.bucket(logBucket)
 	log.FillPercent = 1 // The log grows only at its end, so its pages need no room for insertions.
 	p.keepError(log.Put(encodeInt(id), entry))
 
-	count := p.number(p.root.Get(logEntriesKey)) + 1
-	size := p.number(p.root.Get(logBytesKey)) + int64(len(entry))
-	cursor := log.Cursor()
-	for count > 1 && (count > limits.Entries || size > limits.Bytes) && !p.failed() {
-		_, oldest := cursor.First()
-		count--
-		size -= int64(len(oldest))
-		p.keepError(cursor.Delete())
-	}
-	p.keepError(p.root.Put(logEntriesKey, encodeInt(count)))
-	p.keepError(p.root.Put(logBytesKey, encodeInt(size)))
+	count, size := p.logSize()
+	p.trimLog(count+1, size+int64(len(entry)), func(_, count, size int64) bool {
+		return count > limits.Entries || size > limits.Bytes
+	})
 	p.keepError(p.root.Put(headKey, encodeInt(id)))
 }
 

@@ -84,7 +84,7 @@ func openFile(path string, opts statestore.Options) (*engine, error) {
 	return &engine{
 		file:      f,
 		clock:     time.Now,
-		limits:    limits.Share(partitions),
+		limits:    limits.WithDefaults(),
 		committed: make([]signal, partitions),
 	}, nil
 }

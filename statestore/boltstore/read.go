@@ -40,15 +40,11 @@ func (e *engine) Scan(_ context.Context, index int, scan storage.Scan) (result s
 }
 
 func (p *partition) scan(scan storage.Scan) storage.ScanResult {
-	bucket := valuesBucket
-	if scan.Index == storage.ByShape {
-		bucket = shapesBucket
-	}
 	result := storage.ScanResult{Head: p.head()}
 	position := scan.After // Every key up to this one has been dealt with.
 	size := 0
 
-	cursor := p.bucket(bucket).Cursor()
+	cursor := p.cursorFor(scan)
 	key, _ := cursor.Seek([]byte(max(scan.Prefix, successor(scan.After))))
 	for examined := 0; key != nil && bytes.HasPrefix(key, []byte(scan.Prefix)) && !p.failed(); examined++ {
 		isFull := len(result.Items) == scan.Limit || scan.Records && size >= scan.MaxBytes

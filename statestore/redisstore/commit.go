@@ -24,6 +24,7 @@ func (e *engine) Commit(ctx context.Context, partition int, txns []storage.Txn) 
 			return nil, err
 		}
 	}
+	e.noteLogEntry(txns)
 	results, err := parseCommit(reply, txns)
 	if err != nil {
 		return nil, unknownOutcome(err)

@@ -75,21 +75,25 @@ end
 -- The log is trimmed in steps, so that no entry has to be read again to learn its size. The state
 -- counts the entries and bytes of the step that is being filled. When that step is full, the ID of
 -- its last entry joins LOG_STEPS, and the oldest step leaves the log. An entry that is large enough
--- to fill several steps joins the list once for each.
+-- to fill several steps joins the list once for each, and its other bytes count towards the next.
+--
+-- This keeps one partition within the limits of the whole tenant. logtrim.go does so for all together.
 local function appendLog(prev, changes, bytes)
   local head = format('%d', revision)
   call('XADD', LOG, head .. '-0', 'prev', prev, unpack(changes))
   stepEntries = (stepEntries or 0) + 1
   stepBytes = (stepBytes or 0) + bytes
-  local stepsFilled = math.max(stepEntries / entriesPerLogStep, stepBytes / bytesPerLogStep)
+  local stepsFilled = math.floor(math.max(stepEntries / entriesPerLogStep, stepBytes / bytesPerLogStep))
   for _ = 1, math.min(stepsFilled, logStepsKept) do
     local steps = call('RPUSH', LOG_STEPS, head)
     if steps > logStepsKept then
       local lastOfOldestStep = call('LPOP', LOG_STEPS)
       call('XTRIM', LOG, 'MINID', lastOfOldestStep .. '-1')
     end
+  end
+  if stepsFilled > 0 then
     stepEntries = 0
-    stepBytes = 0
+    stepBytes = math.max(stepBytes - stepsFilled * bytesPerLogStep, 0)
   end
   call('HSET', STATE, 'head', head, 'step-entries', format('%d', stepEntries), 'step-bytes', format('%d', stepBytes))
 end

@@ -8,13 +8,6 @@ import (
 	"github.com/statestored/statestored/internal/storage"
 )
 
-// The log's limits are divided into logSteps steps, and it is trimmed one step at a time.
-// One step is always being filled, and the others are kept.
-const (
-	logSteps     = 16
-	logStepsKept = logSteps - 1
-)
-
 // The columns of commit.lua's arguments, which its header describes.
 const (
 	topicColumn = iota
@@ -97,10 +90,11 @@ func (e *engine) newCommitCall(partition int, txns []storage.Txn, damaged damage
 		}
 	}
 
+	steps, step := e.logSteps()
 	fixed := []any{
-		max(e.limits.Entries/logSteps, 1),
-		max(e.limits.Bytes/logSteps, 1),
-		logStepsKept,
+		step.Entries,
+		step.Bytes,
+		steps - 1, // These are kept, and one more is always being filled.
 		storage.MaxSequences,
 		e.replicas,
 		c.opCount,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 
 	"github.com/statestored/statestored/internal/storage"
@@ -17,11 +18,13 @@ type engine struct {
 	tails    *router // for blocking reads, so that they cannot use up the connections of commands
 
 	prefix     string
-	limits     storage.LogLimits // of each partition's log
+	limits     storage.LogLimits // of each tenant's logs
 	replicas   int
 	mustExist  bool
 	acceptLoss bool
 	log        *slog.Logger
+	tenants    *sync.Map // a name → the *engine of that tenant; all the engines share it
+	logGrowth  *storage.LogGrowth
 
 	// These have an element for each partition. In an engine that belongs to no tenant, only the
 	// length of partitions means anything.
@@ -31,7 +34,10 @@ type engine struct {
 
 func (e *engine) Partitions() int { return len(e.partitions) }
 
-func (e *engine) Close() error { return errors.Join(e.commands.close(), e.tails.close()) }
+func (e *engine) Close() error {
+	e.trimAtClose()
+	return errors.Join(e.commands.close(), e.tails.close())
+}
 
 // ask runs one command on one key, and returns its reply. The command must be safe to run twice.
 func (e *engine) ask(ctx context.Context, name, key string, args ...any) (any, error) {

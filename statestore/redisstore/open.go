@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"sync"
 
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/storage"
@@ -50,6 +51,7 @@ func connect(ctx context.Context, rawURL string, opts Options) (*engine, error) 
 // openStore checks the servers and the store's format, and sets the engine's partition count and log
 // limits. It creates a store that does not exist, and upgrades one that has an older format.
 func (e *engine) openStore(ctx context.Context, opts statestore.Options) error {
+	e.tenants = new(sync.Map)
 	down, err := e.findOutage(ctx)
 	if err != nil {
 		return err
@@ -66,7 +68,7 @@ func (e *engine) openStore(ctx context.Context, opts statestore.Options) error {
 		return err
 	}
 	e.partitions = make([]partitionKeys, partitions)
-	e.limits = storage.LogLimits{Entries: opts.ChangeLogEntries, Bytes: opts.ChangeLogBytes}.Share(partitions)
+	e.limits = storage.LogLimits{Entries: opts.ChangeLogEntries, Bytes: opts.ChangeLogBytes}.WithDefaults()
 	return e.upgradeStore(ctx, format)
 }
 

@@ -36,7 +36,7 @@ func isDown(err error) bool {
 		}
 	}
 	return isTimeout(err) || errors.Is(err, errStalled) || errors.Is(err, redis.ErrClusterTopologyUnhealthy) ||
- isReply(err, "LOADING", "CLUSTERDOWN")
+		isReply(err, "LOADING", "CLUSTERDOWN")
 }
 
 // An outage is the nodes of a Cluster that were found to be down during one task. It saves the task
@@ -44,7 +44,7 @@ func isDown(err error) bool {
 type outage struct {
 	mu     sync.Mutex
 	causes map[string]error // by the node's address
-	last error // the latest cause, in words for the user
+	last   error            // the latest cause, in words for the user
 }
 
 // try calls ask with a time limit. If the node turns out to be down, try notes that and returns nil.

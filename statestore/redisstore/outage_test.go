@@ -2,6 +2,7 @@ package redisstore_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,6 +15,9 @@ import (
 	"github.com/statestored/statestored/statestore/redisstore"
 	"github.com/statestored/statestored/topicpath"
 )
+
+// failed finds the flag of a failed node in CLUSTER NODES.
+var failed = regexp.MustCompile(`,fail[ ,]`)
 
 // Each shard takes its turn, so one turn is without the format record, and one without the registry's leader.
 func TestAStoreOpensWhileAShardIsDown(t *testing.T) {
@@ -46,7 +50,7 @@ func TestAStoreOpensWhileAShardIsDown(t *testing.T) {
 		up := cluster.Shards[(i+1)%len(cluster.Shards)].Master
 		if !hangs { // The client is then told by the Cluster, and otherwise has to find out.
 			testkit.Eventually(t, "the Cluster knows of the failure", func() bool {
-				return strings.Contains(up.Admin.ClusterNodes(t.Context()).Val(), "master,fail ")
+				return failed.MatchString(up.Admin.ClusterNodes(t.Context()).Val())
 			})
 		}
 		url := up.URL() + "?read_timeout=2s"
@@ -72,7 +76,7 @@ func TestAStoreOpensWhileAShardIsDown(t *testing.T) {
 		awaitService(t, store)
 		for _, shard := range cluster.Shards {
 			testkit.Eventually(t, "the Cluster is whole", func() bool {
-				return !strings.Contains(shard.Master.Admin.ClusterNodes(t.Context()).Val(), "fail")
+				return !failed.MatchString(shard.Master.Admin.ClusterNodes(t.Context()).Val())
 			})
 		}
 		if names := testkit.Must(store.Tenants(t.Context())); len(names) != 1 || strings.Contains(log.String(), "lost") {

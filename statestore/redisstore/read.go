@@ -100,10 +100,16 @@ func (e *engine) Scan(ctx context.Context, partition int, scan storage.Scan) (st
 		lowerBound, upperBound, len(scan.Prefix), luaPattern(scan.Match), scan.Group,
 		scan.Limit, storage.MaxExamined, maxBytes,
 	}
+	if scan.ViaShapes {
+		shapes := storage.ShapePatternOf(scan.Match)
+		args = append(args, "^"+toLuaPattern.Replace(string(shapes))+"$", shapes.Prefix(), storage.MaxShapes)
+	} else {
+		args = append(args, "", "", 0)
+	}
 	for _, fingerprint := range scan.Fingerprints {
 		args = append(args, fingerprint)
 	}
-	reply, err := e.runRepeatable(ctx, scanScript, []string{k.state, k.values, index, k.expiry}, args...)
+	reply, err := e.runRepeatable(ctx, scanScript, []string{k.state, k.values, index, k.expiry, k.shapes}, args...)
 	if err != nil {
 		return storage.ScanResult{}, err
 	}

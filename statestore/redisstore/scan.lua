@@ -6,7 +6,7 @@
 -- Returns  {head, the key to resume after or "" at the end, key, value, key, value, ...}
 --          Each value is a record, or only the record's size if maxBytes is 0.
 
-local STATE, VALUES, INDEX, EXPIRY = unpack(KEYS)
+local STATE, VALUES, INDEX, EXPIRY, SHAPES = unpack(KEYS)
 local lowerBound = ARGV[1]             -- as ZRANGEBYLEX takes it: "[" or "(", then a key
 local upperBound = ARGV[2]             -- likewise
 local prefixLength = tonumber(ARGV[3])
@@ -15,7 +15,10 @@ local groupSeparator = ARGV[5]         -- or "" for no groups
 local itemsLeft = tonumber(ARGV[6])    -- how many more items may be returned
 local budget = tonumber(ARGV[7])       -- how many more keys may be examined
 local maxBytes = tonumber(ARGV[8])     -- of the records; 0 asks for sizes instead of records
-local FIRST_FINGERPRINT = 9
+local shapePattern = ARGV[9]           -- a Lua pattern for storage.Scan.ViaShapes, or ""
+local shapePrefix = ARGV[10]           -- what every shape that fits starts with
+local maxShapes = tonumber(ARGV[11])
+local FIRST_FINGERPRINT = 12
 
 local wantsRecords = maxBytes > 0
 local hasGroups = groupSeparator ~= ''
@@ -67,7 +70,11 @@ local wantsEveryRecord = wantsRecords and topicPattern == '' and not (hasGroups 
 local CHUNK = 16
 -- How many keys to ask the index for at a time, unless there are groups.
 local MIN_BATCH, MAX_BATCH = 64, 1024
-local AFTER_ALL = '\255' -- storage.AfterAll
+
+-- Returns the next keys, and how many others were examined on the way.
+local function readKeys(from, count) return call('ZRANGEBYLEX', INDEX, from, upperBound, 'LIMIT', 0, count), 0 end
+local shapes = shapePattern ~= '' and findShapes(SHAPES, shapePrefix, shapePattern, maxShapes)
+if shapes then readKeys = mergeShapes(SHAPES, INDEX, shapes, lowerBound, upperBound) end
 
 local RESUME = 2 -- the place in the result
 local result = {head, ''}
@@ -78,7 +85,7 @@ while true do
   -- Otherwise, one key more than the page needs shows whether the index goes on.
   local batchSize = 1
   if not hasGroups then batchSize = math.min(math.max(itemsLeft + 1, MIN_BATCH), MAX_BATCH) end
-  local keys = call('ZRANGEBYLEX', INDEX, lowerBound, upperBound, 'LIMIT', 0, batchSize)
+  local keys, steppedOver = readKeys(lowerBound, batchSize)
   local topics = topicsOf(keys)
   local chunk
 
@@ -116,4 +123,5 @@ while true do
 
   if #keys < batchSize then return result end
   lowerBound = '(' .. position
+  budget = math.max(0, budget - steppedOver)
 end

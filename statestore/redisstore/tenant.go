@@ -17,7 +17,8 @@ import (
 // Tenant creates the partitions of a tenant that is new. If a tenant that has been used lacks some
 // partitions, Redis has lost them, and Tenant creates them only with Options.AcceptLoss.
 func (e *engine) Tenant(ctx context.Context, name string) (storage.Engine, error) {
-	tenant := e.forTenant(name)
+	known, _ := e.tenants.LoadOrStore(name, e.forTenant(name))
+	tenant := known.(*engine)
 	missing, used, err := tenant.findMissingPartitions(ctx)
 	if used && len(missing) > 0 {
 		// Another server may have created the tenant and written to it while this one was looking.
@@ -49,6 +50,7 @@ func (e *engine) Tenant(ctx context.Context, name string) (storage.Engine, error
 // forTenant returns a tenant's engine, without looking whether its partitions exist.
 func (e *engine) forTenant(name string) *engine {
 	tenant := *e
+	tenant.logGrowth = new(storage.LogGrowth)
 	tenant.partitions = make([]partitionKeys, e.Partitions())
 	tenant.getsWithClock = make([]atomic.Int32, e.Partitions())
 	for i := range tenant.partitions {

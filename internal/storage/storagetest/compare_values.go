@@ -160,7 +160,8 @@ func (c *comparison) scan() {
 		scan.Group = pick(c, "", storage.ShapeEnd, ".")
 	}
 	if c.oneIn(3) {
-		scan.Match = topicpath.MustParsePattern(pick(c, "*.1.X", "A.1.>", "A.*.B.*.*", "A.1-a.*", "*.é.>"))
+		scan.Match = topicpath.MustParsePattern(pick(c, "*.1.X", "A.1.>", "A.*.B.*.*", "A.1-a.*", "*.é.>", "A.*.*", ">"))
+		scan.ViaShapes = scan.Index == storage.ByTopic && c.oneIn(2)
 	}
 	for c.err == nil {
 		page := ask(c, fmt.Sprintf("Scan %+v", scan), func(e storage.Engine) (storage.ScanResult, error) {

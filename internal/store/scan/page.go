@@ -33,15 +33,13 @@ func (q *Query) Page(ctx context.Context, req PageRequest) (Page, error) {
 	if q.whole.oneRoot && len(q.parts) > 1 {
 		q = q.asOnePart()
 	}
-	ranges, err := q.ranges(ctx)
-	if err != nil {
-		return Page{}, err
-	}
+	ranges := q.ranges()
 	// With several ranges, most of what each returns falls outside the page. It is then
 	// cheaper to fetch the records afterwards, for the page's items only.
 	page := Page{HasRecords: len(ranges) == 1}
 	scan := storage.Scan{Fingerprints: req.Fingerprints, Records: page.HasRecords, MaxBytes: req.MaxBytes}
 	// One item beyond the limit shows whether another page follows.
+	var err error
 	page.Items, page.Resume, err = q.gather(ctx, ranges, scan, req.After, req.Limit+1)
 	if err != nil {
 		return Page{}, err
@@ -70,12 +68,8 @@ type Child struct {
 // Children returns up to limit of the segments that follow the query's prefix, without
 // reading the topics below them. resume is the after of the next call, or "" at the end.
 func (q *Query) Children(ctx context.Context, after string, limit int) (children []Child, resume string, err error) {
-	ranges, err := q.ranges(ctx)
-	if err != nil {
-		return nil, "", err
-	}
 	// A child has at most two items: its own topic, and one group for all topics below it.
-	items, resume, err := q.gather(ctx, ranges, storage.Scan{Group: "."}, after, 2*limit+1)
+	items, resume, err := q.gather(ctx, q.ranges(), storage.Scan{Group: "."}, after, 2*limit+1)
 	if err != nil {
 		return nil, "", err
 	}

@@ -20,6 +20,7 @@ func (q *Query) read(ctx context.Context, r Range, scan storage.Scan, after stri
 	scan.After = r.keyPrefix + after
 	if !part.isPrefix() {
 		scan.Match = part.pattern
+		scan.ViaShapes = part.needsManyShapes()
 	}
 	// A part that starts deeper than the query lies within a single group, so its first
 	// topic says all that there is to say.

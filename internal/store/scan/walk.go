@@ -32,10 +32,7 @@ type Memory struct {
 func (q *Query) WalkWithin(
 	ctx context.Context, memory Memory, scan storage.Scan, visit func(Range, storage.ScanResult) error,
 ) error {
-	ranges, err := q.ranges(ctx)
-	if err != nil {
-		return err
-	}
+	ranges := q.ranges()
 	ctx, cancel := context.WithCancel(ctx) // ends a read ahead that is no longer needed
 	defer cancel()
 	for _, r := range ranges {
