@@ -18,28 +18,28 @@ import (
 //     store gets the backup's history. An empty store is always this case.
 //   - Each log has records of its own. The store keeps what it has, and gains the
 //     versions, definitions and subscriptions that it lacks.
-func (src rulesSource) Import(ctx context.Context, records [][]byte) ([]rules.Subscription, error) {
+func (src rulesSource) Import(ctx context.Context, records [][]byte) ([]rules.ImportedSubscription, error) {
 	backup, err := readBackupLog(records)
 	if err != nil {
 		return nil, errcode.InvalidRequest.Errorf("%v", err)
 	}
-	var before map[string]rules.Subscription
 	after, err := src.registry.updateDefinitions(ctx, commit, func(tx *transaction) error {
-		before = maps.Clone(tx.subscriptions)
 		return tx.importLog(backup)
 	})
 	if err != nil {
 		return nil, err
 	}
-	var restored []rules.Subscription
+	var imported []rules.ImportedSubscription
 	for name, sub := range after.subscriptions {
-		isNew := sub.ID != before[name].ID
+		original, inBackup := backup.subscriptions[name]
 		// The backup has only part of the backlog of a subscription that was still starting.
-		if isNew && !backup.subscriptions[name].Starting {
-			restored = append(restored, sub)
+		if !inBackup || original.Starting {
+			continue
 		}
+		getsOwnValues := sub.ID != original.ID && Start(sub.Start) == FromCurrent
+		imported = append(imported, rules.ImportedSubscription{Subscription: sub, GetsOwnValues: getsOwnValues})
 	}
-	return restored, nil
+	return imported, nil
 }
 
 // readBackupLog builds the state of a backup's log. A backup is a file from outside, so
@@ -225,6 +225,11 @@ func (tx *transaction) mergeSubscriptions(backup *state) error {
 	for _, name := range sortedKeys(backup.subscriptions) {
 		if _, exists := tx.subscriptions[name]; exists {
 			continue
+		}
+		if len(tx.subscriptions) >= maxSubscriptions {
+			return errcode.SubscriptionConflict.Errorf(
+				"a tenant can have %d subscriptions, which leaves no place for the export's %s; "+
+					"remove some, or import into a new store", maxSubscriptions, name)
 		}
 		// The store may once have had and removed the backup's queue ID, and it keeps
 		// clearing removed queues. So the subscription gets a new ID.

@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/statestored/statestored/internal/store/backup"
-	"github.com/statestored/statestored/internal/store/queue"
 	"github.com/statestored/statestored/internal/store/tenant"
 )
 
@@ -34,50 +33,6 @@ func (s *Store) Export(ctx context.Context, w io.Writer, opts ExportOptions) (va
 		return exporter.Values, err
 	}
 	return exporter.Values, exporter.Close()
-}
-
-// ImportOptions let a caller follow an import. The zero value is ready to use.
-type ImportOptions struct {
-	// Progress, if set, is called now and then with the counts so far.
-	Progress func(ImportReport)
-}
-
-// An ImportReport counts what became of an export's values.
-type ImportReport struct {
-	// Restored counts the values that were written.
-	Restored int64
-	// Skipped counts the values that have expired, and those whose topic the store holds
-	// at the same revision or a higher one.
-	Skipped int64
-}
-
-// Import reads what Export wrote into the tenants that the export names, in constant memory.
-// It keeps version numbers, revisions, sequences and times of expiry. It validates each
-// value, but accepts it even if its major or its definition takes no more writes.
-// Running watches get EventReset.
-//
-// A subscription that is new to the store keeps its settings, and gets its backlog and
-// dead letters from the export. If it starts from the current values and the store's
-// registry has changes of its own, it also gets the topics that the store already held.
-// For a subscription that the store already had, each restored value is a change.
-//
-// Import is not atomic. Only at the end of a file can it tell that the file was cut off or
-// altered, and it keeps what it has read by then. It is safe to repeat.
-func (s *Store) Import(ctx context.Context, r io.Reader, opts ImportOptions) (ImportReport, error) {
-	importer := backup.Importer{Open: s.openForImport}
-	if opts.Progress != nil {
-		importer.Progress = func(report backup.ImportReport) { opts.Progress(ImportReport(report)) }
-	}
-	err := importer.Import(ctx, r)
-	return ImportReport(importer.Report), err
-}
-
-func (s *Store) openForImport(ctx context.Context, name string) (*tenant.Tenant, *queue.Manager, error) {
-	store, err := s.Tenant(ctx, name)
-	if err != nil {
-		return nil, nil, err
-	}
-	return store.tenant, store.queues, nil
 }
 
 // VerifyOptions say what to verify. The zero value verifies the store's own tenant.

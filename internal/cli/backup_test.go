@@ -13,6 +13,7 @@ import (
 
 	"github.com/statestored/statestored/internal/testing/testkit"
 	"github.com/statestored/statestored/internal/testing/teststore"
+	"github.com/statestored/statestored/statestore"
 )
 
 func wantOutput(t *testing.T, code int, line, says string) {
@@ -77,4 +78,26 @@ func TestFromAFileToRedis(t *testing.T) {
 	}
 	group.Shards[0].Master.Do(t, "hset", "statestored:{default:1/3}:usage", "0000000000000001", 1)
 	wantOutput(t, 1, "verify"+redis, "tenant default, partition 1: ")
+}
+
+func TestImportOneSite(t *testing.T) {
+	t.Chdir(t.TempDir())
+	redis := testkit.StartRedis(t).URL()
+	store := teststore.At(t, redis).Open(statestore.Options{})
+	teststore.Register(t, store.Registry(), teststore.Pump10)
+	putBoth := func(value string) {
+		testkit.Must(store.Apply(t.Context(), teststore.JSON("Site.1.Pump", value)))
+		testkit.Must(store.Apply(t.Context(), teststore.JSON("Site.2.Pump", value)))
+	}
+	putBoth(`{"rpm":1}`)
+	wantOutput(t, 0, "export backup --store "+redis, "Exported 2 values.")
+	putBoth(`{"rpm":2}`)
+
+	command := "import backup --store " + redis
+	wantOutput(t, 0, command+" --match Site.1.>", "Restored 0 values. Skipped 1")
+	wantOutput(t, 0, command+" --match Site.1.> --overwrite --tenant default",
+		"Restored 1 value. Skipped 0 that had expired, or that the store had unchanged. Left out 1 that did not match.")
+	wantOutput(t, 1, command+" --overwrite --match=", "--match: ")
+	wantOutput(t, 1, command+" --overwrite --tenant=", "--tenant needs a name")
+	wantOutput(t, 1, command+" --tenant acme", `the export has no tenant "acme"`)
 }

@@ -1,38 +1,77 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/statestored/statestored/internal/avro/filekind"
 	"github.com/statestored/statestored/internal/store/exportfile"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/statestore/redisstore"
+	"github.com/statestored/statestored/topicpath"
 )
+
+type importFlags struct {
+	store     storeFlags
+	tenant    string
+	match     string
+	overwrite bool
+}
 
 func importCommand() *cobra.Command {
 	// An import is how an operator repairs a store that has lost data, so the loss must not stop it.
-	target := storeFlags{redis: redisstore.Options{AcceptLoss: true}}
+	f := importFlags{store: storeFlags{redis: redisstore.Options{AcceptLoss: true}}}
 	cmd := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Restore a backup into a store",
 		Long: "Restore what 'statestored export' wrote into a store, which is created if there is none.\n\n" +
-			"It never overwrites a higher revision, and is safe to repeat. With - it reads standard input.",
+			"It keeps newer values unless --overwrite is given, and is safe to repeat. With - it reads standard input.",
 		Example: "  statestored import backup.jsonl --store redis://127.0.0.1:6379\n" +
+			"  statestored import backup.jsonl --match 'Site.berlin.>' --overwrite\n" +
 			"  gunzip < backup.jsonl.gz | statestored import -",
 		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return runImport(cmd, args[0], &target) },
+		RunE: f.run,
 	}
-	cmd.Flags().SortFlags = false
-	target.addWriting(cmd.Flags())
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	f.store.addWriting(flags)
+	var storeFlagNames []string
+	flags.VisitAll(func(flag *pflag.Flag) { storeFlagNames = append(storeFlagNames, flag.Name) })
+	limitEnvironment(cmd, storeFlagNames...)
+
+	flags.StringVar(&f.tenant, "tenant", "", "the only tenant to restore")
+	flags.StringVar(&f.match, "match", "", "a `pattern` of the only topics to restore")
+	flags.BoolVar(&f.overwrite, "overwrite", false, "also replace the values that were written after the export")
 	return cmd
 }
 
-// runImport reads the backup twice: first to check all of it, and only then to write it into the store.
-func runImport(cmd *cobra.Command, path string, target *storeFlags) error {
+func (f *importFlags) options(cmd *cobra.Command) (opts statestore.ImportOptions, err error) {
+	opts = statestore.ImportOptions{Tenant: f.tenant, Overwrite: f.overwrite}
+	// An empty value, as from a shell's unset variable, must not widen the import to everything.
+	if cmd.Flags().Changed("tenant") && f.tenant == "" {
+		return opts, errors.New("--tenant needs a name")
+	}
+	if cmd.Flags().Changed("match") {
+		opts.Match, err = topicpath.ParsePattern(f.match)
+		if err != nil {
+			return opts, fmt.Errorf("--match: %w", err)
+		}
+	}
+	return opts, nil
+}
+
+// run reads the backup twice: first to check all of it, and only then to write it into the store.
+func (f *importFlags) run(cmd *cobra.Command, args []string) error {
+	opts, err := f.options(cmd)
+	if err != nil {
+		return err
+	}
+	path := args[0]
 	backup, release, err := openSeekable(cmd, path)
 	if err != nil {
 		return err
@@ -45,20 +84,32 @@ func runImport(cmd *cobra.Command, path string, target *storeFlags) error {
 
 	progress := newProgress(cmd.ErrOrStderr(), "Read")
 	defer progress.clear()
-	opts := statestore.ImportOptions{Progress: func(soFar statestore.ImportReport) {
-		read := soFar.Restored + soFar.Skipped
+	opts.Progress = func(soFar statestore.ImportReport) {
+		read := soFar.Restored + soFar.Skipped + soFar.Unmatched
 		progress.show(read, float64(read)/float64(max(total, 1)))
-	}}
-	return target.withStore(cmd, func(store *statestore.Store) error {
+	}
+	return f.store.withStore(cmd, func(store *statestore.Store) error {
 		report, err := store.Import(cmd.Context(), backup, opts)
-		restored := plural(report.Restored, "value")
 		if err != nil {
-			return fmt.Errorf("%w\nIt stopped after restoring %s, and is safe to run again", err, restored)
+			return fmt.Errorf("%w\nIt stopped after restoring %s, and is safe to run again",
+				err, plural(report.Restored, "value"))
 		}
-		progress.linef("Restored %s. Skipped %d that had expired, or that the store had at the same or a higher revision.",
-			restored, report.Skipped)
+		progress.linef("%s", f.describe(report))
 		return nil
 	})
+}
+
+func (f *importFlags) describe(report statestore.ImportReport) string {
+	kept := "at the same or a higher revision"
+	if f.overwrite {
+		kept = "unchanged"
+	}
+	text := fmt.Sprintf("Restored %s. Skipped %d that had expired, or that the store had %s.",
+		plural(report.Restored, "value"), report.Skipped, kept)
+	if report.Unmatched > 0 {
+		text += fmt.Sprintf(" Left out %d that did not match.", report.Unmatched)
+	}
+	return text
 }
 
 // checkBackup checks that a backup is whole, counts its values, and goes back to its start.

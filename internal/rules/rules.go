@@ -36,10 +36,9 @@ type Source[Schema any] interface {
 	SetDedupWindow(ctx context.Context, window time.Duration) error
 	// Import brings in the records of another registry's log, as a backup holds them.
 	//
-	// It returns the subscriptions that it added and whose whole backlog is in the
-	// backup. If a returned subscription is Starting, the caller must queue the store's
-	// own values for it before restoring any value.
-	Import(ctx context.Context, records [][]byte) (restored []Subscription, err error)
+	// It returns the store's subscriptions for whose names the backup has a whole backlog,
+	// whether or not this call added them.
+	Import(ctx context.Context, records [][]byte) ([]ImportedSubscription, error)
 
 	// Subscribe records a new subscription, or changes the lease and the delivery limit
 	// of the subscription with that name. It ignores the fields ID and Starting.
@@ -95,4 +94,12 @@ type Subscription struct {
 // Queue returns the subscription's queue, as an engine knows it.
 func (s Subscription) Queue() storage.Queue {
 	return storage.Queue{ID: s.ID, Lease: s.Lease, MaxDeliveries: s.MaxDeliveries}
+}
+
+// An ImportedSubscription is a subscription of the store whose name a backup has too.
+type ImportedSubscription struct {
+	Subscription
+	// GetsOwnValues says that the subscription did not come with the backup's history, and starts
+	// from the current values. So its queue is given the values that the store had of its own.
+	GetsOwnValues bool
 }

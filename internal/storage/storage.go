@@ -41,6 +41,7 @@ import (
 type Engine interface {
 	RegistryLog
 	Queues
+	Imports
 	Polls
 
 	// Tenant returns the engine of the named tenant, and creates the tenant's

@@ -25,6 +25,7 @@ type partitionKeys struct {
 	dedup        string
 	dedupEntries string
 	dedupExpiry  string
+	imports      string
 
 	format1 format1Keys
 }
@@ -54,6 +55,7 @@ func (e *engine) keysOf(tenant string, partition int) partitionKeys {
 		dedup:        base + "dedup",
 		dedupEntries: base + "dedup-entries",
 		dedupExpiry:  base + "dedup-expiry",
+		imports:      base + "imports",
 		format1:      format1Keys{registry: base + "registry", dedup: base + "once", dedupExpiry: base + "once-expiry"},
 	}
 }

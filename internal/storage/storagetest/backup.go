@@ -57,3 +57,15 @@ func testRestoreKeepsTheLastSequences(s *suite) {
 	s.do(restore("A.1.X", storage.Backup{Revision: 7, Sequences: sequences}), storage.Passed)
 	s.equal(s.inspect("", manyBytes)[0].Sequences, sequences[2:])
 }
+
+func testImports(s *suite) {
+	begin := func(id, note string) string {
+		return fmt.Sprint(testkit.Must(s.engine.BeginImport(s.Context(), id, note)))
+	}
+	testkit.Check(s, s.engine.EndImport(s.Context(), "a"))
+	s.equal(begin("a", "first"), "map[a:first]")
+	s.equal(begin("a", "second"), "map[a:first]")
+	s.equal(begin("b", "other"), "map[a:first b:other]")
+	testkit.Check(s, s.engine.EndImport(s.Context(), "a"))
+	s.equal(begin("a", "third"), "map[a:third b:other]")
+}

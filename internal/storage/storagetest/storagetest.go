@@ -59,6 +59,7 @@ var tests = []struct {
 	{"LargestCommit", testLargestCommit},
 	{"Restore", testRestore},
 	{"RestoreKeepsTheLastSequences", testRestoreKeepsTheLastSequences},
+	{"Imports", testImports},
 
 	{"LogTrimming", testLogTrimming},
 	{"LogWait", testLogWait},

@@ -6,30 +6,40 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/store/exportfile"
 	"github.com/statestored/statestored/internal/store/queue"
 	"github.com/statestored/statestored/internal/store/tenant"
+	"github.com/statestored/statestored/topicpath"
 )
 
 // An Importer reads one export into the tenants that it names.
 type Importer struct {
 	// Open returns a tenant and its queues, and creates the tenant if there is none.
 	Open func(ctx context.Context, name string) (*tenant.Tenant, *queue.Manager, error)
+	// Tenant, Match and Overwrite may be zero. statestore.ImportOptions describes them.
+	Tenant    string
+	Match     topicpath.Pattern
+	Overwrite bool
 	// Progress, if not nil, is called after each batch of values.
 	Progress func(ImportReport)
 	// Report counts the values so far, also after an error.
 	Report ImportReport
+
+	// begun has the import of each tenant so far.
+	begun []unfinishedImport
 }
 
 // An ImportReport has the fields of statestore.ImportReport, and converts to one.
 type ImportReport struct {
-	Restored int64
-	Skipped  int64
+	Restored  int64
+	Skipped   int64
+	Unmatched int64
 }
 
 // Import reads an export to its end. After an error, what it has written stays.
 func (im *Importer) Import(ctx context.Context, r io.Reader) error {
-	var current *tenantImport
+	var current section = beforeFirstTenant{}
 	for line, err := range exportfile.Read(r) {
 		if err != nil {
 			return err
@@ -39,40 +49,85 @@ func (im *Importer) Import(ctx context.Context, r io.Reader) error {
 			err = line.CheckStoreFormat()
 		case line.Tenant != "":
 			current, err = im.nextTenant(ctx, current, line)
-		case current != nil:
-			err = current.add(ctx, line)
 		default:
-			err = line.Fault(errUnknownLine)
+			err = current.add(ctx, line)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if current == nil {
-		return nil
+	if err := current.flush(ctx); err != nil {
+		return err
 	}
-	return current.flush(ctx)
+	if im.Tenant != "" && len(im.begun) == 0 {
+		return errcode.InvalidRequest.Errorf("the export has no tenant %s", errcode.Quote(im.Tenant))
+	}
+	// No tenant's import ends before the whole file is read, because a second run starts at the top.
+	for _, begun := range im.begun {
+		if err := begun.end(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// matches reports whether the import is to restore a topic.
+func (im *Importer) matches(topic topicpath.Topic) bool {
+	return !im.Match.IsValid() || im.Match.Match(topic)
+}
+
+// A section takes the lines of an export up to the next tenant.
+type section interface {
+	add(ctx context.Context, line exportfile.Line) error
+	// flush writes what add has collected.
+	flush(ctx context.Context) error
 }
 
 var errUnknownLine = errors.New("it is neither a tenant, nor anything of one")
 
-// nextTenant finishes the previous tenant, if there is one, and opens the one that a line names.
-func (im *Importer) nextTenant(
-	ctx context.Context, previous *tenantImport, line exportfile.Line,
-) (*tenantImport, error) {
-	if previous != nil {
-		if err := previous.flush(ctx); err != nil {
-			return nil, err
-		}
+// beforeFirstTenant is the section that must have no lines.
+type beforeFirstTenant struct{}
+
+func (beforeFirstTenant) add(_ context.Context, line exportfile.Line) error {
+	return line.Fault(errUnknownLine)
+}
+
+func (beforeFirstTenant) flush(context.Context) error { return nil }
+
+// An otherTenant is the section of a tenant that is not to be imported. It only counts the values.
+type otherTenant struct{ report *ImportReport }
+
+func (o otherTenant) add(_ context.Context, line exportfile.Line) error {
+	if line.Envelope != nil {
+		o.report.Unmatched++
+	}
+	return nil
+}
+
+func (otherTenant) flush(context.Context) error { return nil }
+
+// nextTenant finishes the previous section, and begins that of the tenant which a line names.
+func (im *Importer) nextTenant(ctx context.Context, previous section, line exportfile.Line) (section, error) {
+	if err := previous.flush(ctx); err != nil {
+		return nil, err
+	}
+	if im.Tenant != "" && line.Tenant != im.Tenant {
+		return otherTenant{report: &im.Report}, nil
 	}
 	t, queues, err := im.Open(ctx, line.Tenant)
 	if err != nil {
 		return nil, line.Fault(err)
 	}
+	unfinished, err := beginImport(ctx, t, line.ExportedAt, im.Match)
+	if err != nil {
+		return nil, err
+	}
+	im.begun = append(im.begun, unfinished)
 	return &tenantImport{
 		Importer:       im,
 		tenant:         t,
 		queues:         queues,
+		unfinished:     unfinished,
 		values:         newValueBatch(t),
 		restoredQueues: map[string]bool{},
 		seededQueues:   map[string]bool{},
@@ -83,16 +138,17 @@ func (im *Importer) nextTenant(
 // values and backlog topics into batches, and flush writes them in that order.
 type tenantImport struct {
 	*Importer
-	tenant *tenant.Tenant
-	queues *queue.Manager
+	tenant     *tenant.Tenant
+	queues     *queue.Manager
+	unfinished unfinishedImport
 
 	events         [][]byte // all of the tenant's events so far
 	importedEvents int      // how many of them the registry has been given
 	values         valueBatch
 	backlog        backlogBatch
 
-	// restoredQueues has the queue IDs of the subscriptions that this import added. Their
-	// backlogs come from the export. For any other queue, a restored value is a change.
+	// restoredQueues has the queue IDs of the subscriptions that this import added, in this run or
+	// an earlier one. Their backlogs come from the export. For any other queue, a restored value is a change.
 	restoredQueues map[string]bool
 	// seededQueues are the restoredQueues that were also given the store's own values.
 	// For them, a restored value is a change if it replaces a stored value.
@@ -126,18 +182,20 @@ func (ti *tenantImport) flushEvents(ctx context.Context) error {
 	if ti.importedEvents == len(ti.events) {
 		return nil
 	}
-	restored, err := ti.tenant.Rules.Import(ctx, ti.events)
+	imported, err := ti.tenant.Rules.Import(ctx, ti.events)
 	if err != nil {
 		return fmt.Errorf("the registry of the tenant %s: %w", ti.tenant.Name, err)
 	}
-	for _, sub := range restored {
-		ti.restoredQueues[sub.ID] = true
-		if !sub.Starting {
+	for _, sub := range imported {
+		if ti.unfinished.foundQueue(sub.ID) {
 			continue
 		}
-		// The start must end now. Later, it would queue the export's values too.
-		ti.seededQueues[sub.ID] = true
-		if err := ti.queues.Start(ctx, sub); err != nil {
+		ti.restoredQueues[sub.ID] = true
+		if sub.GetsOwnValues {
+			ti.seededQueues[sub.ID] = true
+		}
+		// A start must end now. Later, it would queue the export's values too.
+		if err := ti.queues.Start(ctx, sub.Subscription); err != nil {
 			return err
 		}
 	}

@@ -31,6 +31,9 @@ func (ti *tenantImport) addToQueue(ctx context.Context, line exportfile.Line) er
 	if err != nil {
 		return line.Fault(err)
 	}
+	if !ti.matches(topic) {
+		return nil
+	}
 	p := ti.tenant.PartitionOf(topic)
 	if !ti.backlog.canTake(line.Subscription, p) {
 		// This also writes the events and the values that the line refers to.
@@ -65,7 +68,55 @@ func (ti *tenantImport) subscriptionFor(name string, topic topicpath.Topic) (sub
 func (ti *tenantImport) flushBacklog(ctx context.Context) error {
 	batch := ti.backlog
 	ti.backlog = backlogBatch{}
+	if len(batch.requests) > 0 && ti.unfinished.isUpToDate(batch.sub.ID) {
+		// The subscription was given each stored value when it was stored, and may have completed it since.
+		var err error
+		batch.requests, err = ti.withoutStoredTopics(ctx, batch.partition, batch.requests)
+		if err != nil {
+			return err
+		}
+	}
 	return queue.Add(ctx, ti.tenant, batch.partition, batch.sub, batch.requests)
+}
+
+// withoutStoredTopics returns the requests whose topics hold no value.
+func (ti *tenantImport) withoutStoredTopics(
+	ctx context.Context, p *tenant.Partition, requests []queue.Request,
+) ([]queue.Request, error) {
+	topics := make([]topicpath.Topic, len(requests))
+	for i, request := range requests {
+		topics[i] = request.Topic
+	}
+	records, err := ti.tenant.Engine.Get(ctx, p.Index, topics)
+	if err != nil {
+		return nil, err
+	}
+	var remaining []queue.Request
+	for i, request := range requests {
+		if !records[i].Exists() {
+			remaining = append(remaining, request)
+		}
+	}
+	return remaining, nil
+}
+
+// queueExpiries tells the subscriptions of some topics that their values have expired since the export.
+func (ti *tenantImport) queueExpiries(ctx context.Context, p *tenant.Partition, topics []topicpath.Topic) error {
+	for _, sub := range ti.tenant.Rules.Current().Subscriptions() {
+		if sub.Starting {
+			continue
+		}
+		var expiries []queue.Request
+		for _, topic := range topics {
+			if sub.Pattern.Match(topic) {
+				expiries = append(expiries, queue.Request{Topic: topic, Removal: storage.Expired})
+			}
+		}
+		if err := queue.Add(ctx, ti.tenant, p, sub, expiries); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // restoreDeadLetter stores a line's dead letter, unless the store has its own for the topic.

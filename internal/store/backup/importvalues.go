@@ -1,18 +1,19 @@
 package backup
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/internal/store/exportfile"
 	"github.com/statestored/statestored/internal/store/keys"
-	"github.com/statestored/statestored/internal/store/queue"
 	"github.com/statestored/statestored/internal/store/tenant"
 	"github.com/statestored/statestored/topicpath"
 )
@@ -38,7 +39,15 @@ func (ti *tenantImport) addValue(ctx context.Context, line exportfile.Line) erro
 	if err := ti.flushEvents(ctx); err != nil { // The value's schema may be among them.
 		return err
 	}
-	op, err := ti.restoreOp(ctx, line)
+	var env avroenv.Envelope
+	if err := env.UnmarshalBinary(line.Envelope); err != nil {
+		return line.Fault(err)
+	}
+	if !ti.matches(env.Topic) {
+		ti.Report.Unmatched++
+		return nil
+	}
+	op, err := ti.restoreOp(ctx, line, &env)
 	if err != nil {
 		return line.Fault(err)
 	}
@@ -52,11 +61,9 @@ func (ti *tenantImport) addValue(ctx context.Context, line exportfile.Line) erro
 }
 
 // restoreOp validates a value's line, and returns the operation that restores the value.
-func (ti *tenantImport) restoreOp(ctx context.Context, line exportfile.Line) (storage.Op, error) {
-	var env avroenv.Envelope
-	if err := env.UnmarshalBinary(line.Envelope); err != nil {
-		return storage.Op{}, err
-	}
+func (ti *tenantImport) restoreOp(
+	ctx context.Context, line exportfile.Line, env *avroenv.Envelope,
+) (storage.Op, error) {
 	writer, err := ti.tenant.Registry.Schema(ctx, env.Fingerprint)
 	if err == nil && env.DataRef.IsZero() {
 		err = writer.Validate(env.Payload)
@@ -79,7 +86,7 @@ func (ti *tenantImport) restoreOp(ctx context.Context, line exportfile.Line) (st
 		Fingerprint: env.Fingerprint.String(),
 		Body:        line.Envelope,
 		WrittenBy:   writtenBy,
-		SessionKey:  keys.Session(&env),
+		SessionKey:  keys.Session(env),
 		Backup:      backup,
 	}, nil
 }
@@ -140,6 +147,7 @@ func (ti *tenantImport) restore(ctx context.Context, p *tenant.Partition, ops []
 
 	var report ImportReport
 	var firstErr error
+	var expired []topicpath.Topic
 	for i, op := range ops {
 		result := results[i][0]
 		switch result.Verdict {
@@ -148,8 +156,7 @@ func (ti *tenantImport) restore(ctx context.Context, p *tenant.Partition, ops []
 		case storage.RevisionMismatch: // The store has a newer value, or this value has expired.
 			report.Skipped++
 			if !result.Existed {
-				err := ti.queueExpiry(ctx, p, op.Topic)
-				firstErr = cmp.Or(firstErr, err)
+				expired = append(expired, op.Topic)
 			}
 		default:
 			firstErr = cmp.Or(firstErr, errcode.TypeMismatch.Errorf(
@@ -157,7 +164,7 @@ func (ti *tenantImport) restore(ctx context.Context, p *tenant.Partition, ops []
 				op.Topic, result.SchemaName, op.SchemaName))
 		}
 	}
-	return report, firstErr
+	return report, cmp.Or(firstErr, ti.queueExpiries(ctx, p, expired))
 }
 
 // commit makes one attempt to restore values, each in a transaction of its own.
@@ -165,18 +172,24 @@ func (ti *tenantImport) commit(ctx context.Context, p *tenant.Partition, ops []s
 	if err := ctx.Err(); err != nil {
 		return nil, errcode.Unavailable.Errorf("given up: %w", err)
 	}
-	replaces, err := ti.findStored(ctx, p, ops)
+	stored, err := ti.findStored(ctx, p, ops)
 	if err != nil {
 		return nil, err
 	}
 	current := ti.tenant.Rules.Current()
 	txns := make([]storage.Txn, len(ops))
 	for i, op := range ops {
+		if ti.Overwrite {
+			op = overwriting(op, stored[i])
+		}
 		op.RegistryHash = current.Hash()
-		op.Queues = slices.DeleteFunc(current.Queues(op.Topic), func(id string) bool {
-			replacesSeed := replaces[i] && ti.seededQueues[id]
-			return ti.restoredQueues[id] && !replacesSeed
-		})
+		op.Queues = current.Queues(op.Topic)
+		if op.Action == storage.Restore {
+			op.Queues = slices.DeleteFunc(op.Queues, func(id string) bool {
+				replacesSeed := stored[i].Exists() && ti.seededQueues[id]
+				return ti.restoredQueues[id] && !replacesSeed
+			})
+		}
 		txns[i] = storage.Txn{op}
 	}
 
@@ -194,34 +207,38 @@ func (ti *tenantImport) commit(ctx context.Context, p *tenant.Partition, ops []s
 	return results, nil
 }
 
-// findStored reports, for each operation, whether its topic already has a value. Only
-// seeded queues need to know, so without any it reads nothing and reports false.
-func (ti *tenantImport) findStored(ctx context.Context, p *tenant.Partition, ops []storage.Op) ([]bool, error) {
-	stored := make([]bool, len(ops))
-	if len(ti.seededQueues) == 0 {
-		return stored, nil
+// findStored returns the record of each operation's topic. Only overwriting and seeded queues
+// need to know, so without either it reads nothing and returns zero records.
+func (ti *tenantImport) findStored(
+	ctx context.Context, p *tenant.Partition, ops []storage.Op,
+) ([]storage.Record, error) {
+	if !ti.Overwrite && len(ti.seededQueues) == 0 {
+		return make([]storage.Record, len(ops)), nil
 	}
 	topics := make([]topicpath.Topic, len(ops))
 	for i, op := range ops {
 		topics[i] = op.Topic
 	}
-	records, err := ti.tenant.Engine.Get(ctx, p.Index, topics)
-	for i, record := range records {
-		stored[i] = record.Revision != 0
-	}
-	return stored, err
+	return ti.tenant.Engine.Get(ctx, p.Index, topics)
 }
 
-// queueExpiry tells the subscriptions of a topic that its value has expired since the export.
-func (ti *tenantImport) queueExpiry(ctx context.Context, p *tenant.Partition, topic topicpath.Topic) error {
-	expiry := []queue.Request{{Topic: topic, Removal: storage.Expired}}
-	for _, sub := range ti.tenant.Rules.Current().Subscriptions() {
-		if sub.Starting || !sub.Pattern.Match(topic) {
-			continue
-		}
-		if err := queue.Add(ctx, ti.tenant, p, sub, expiry); err != nil {
-			return err
+// overwriting returns the operation that brings back the value of a Restore, whatever is stored.
+//
+// A topic's revision must never fall, or caches and conditional writes would take the old value for
+// the new. So where a Restore would be refused for its revision, the value is put under a new revision.
+func overwriting(restore storage.Op, stored storage.Record) storage.Op {
+	wouldBeRefused := stored.Revision >= restore.Backup.Revision || stored.Damaged != nil
+	if !wouldBeRefused || bytes.Equal(stored.Body, restore.Body) {
+		return restore
+	}
+	put := restore
+	put.Action = storage.Put
+	put.Backup = nil
+	if expiresAt := restore.Backup.ExpiresAt; expiresAt != 0 {
+		put.TTL = time.Until(time.UnixMilli(expiresAt)).Truncate(time.Millisecond)
+		if put.TTL <= 0 {
+			return restore // The engine skips it as expired.
 		}
 	}
-	return nil
+	return put
 }

@@ -55,6 +55,8 @@ type Line struct {
 
 	// Number is where Read found the line, counted from 1.
 	Number int `json:"-"`
+	// ExportedAt is the CreatedAt of the header, which Read gives to every line.
+	ExportedAt time.Time `json:"-"`
 }
 
 // A Sequence is one producer's highest sequence for a topic.

@@ -10,6 +10,7 @@ import (
 	"hash"
 	"io"
 	"iter"
+	"time"
 
 	"github.com/statestored/statestored/internal/avro/jsontext"
 	"github.com/statestored/statestored/internal/errcode"
@@ -54,9 +55,10 @@ func Check(r io.Reader) (values int64, err error) {
 }
 
 type reader struct {
-	lines    *bufio.Scanner
-	number   int       // of the line that was read last
-	checksum hash.Hash // of the header and the content so far
+	lines      *bufio.Scanner
+	number     int       // of the line that was read last
+	checksum   hash.Hash // of the header and the content so far
+	exportedAt time.Time // from the header
 }
 
 // next returns the text of the next line that is not blank, or nil at the end of the input.
@@ -101,6 +103,7 @@ func (r *reader) readHeader() error {
 		return header.Fault(err)
 	}
 	r.checksum.Write(text)
+	r.exportedAt = header.CreatedAt
 	return nil
 }
 
@@ -111,7 +114,7 @@ func (r *reader) readContent(yield func(Line) bool) error {
 		if err != nil {
 			return err
 		}
-		line := Line{Number: r.number}
+		line := Line{Number: r.number, ExportedAt: r.exportedAt}
 		if err := json.Unmarshal(text, &line); err != nil {
 			return r.explainBadJSON(line, err)
 		}

@@ -21,7 +21,7 @@ type Writer struct {
 // NewWriter starts an export with its header.
 func NewWriter(w io.Writer) *Writer {
 	writer := &Writer{out: bufio.NewWriterSize(w, writeBufferSize), checksum: sha256.New()}
-	header := Line{Layout: layoutVersion, CreatedAt: time.Now().UTC().Truncate(time.Second)}
+	header := Line{Layout: layoutVersion, CreatedAt: time.Now().UTC().Truncate(time.Microsecond)}
 	_ = writer.Write(header) // It only goes into the buffer, so it cannot fail.
 	return writer
 }
