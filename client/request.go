@@ -125,10 +125,11 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 	}
 
 	resp, err := c.http.Do(req)
-	// Only net/http's own transport is sure to call GotConn before it sends anything.
-	tracesConnections := plainTransport(&c.http) != nil
+	if noToken := tokenError(err); noToken != nil {
+		return nil, noToken
+	}
 	switch {
-	case err != nil && !connected.Load() && (tracesConnections || isDialError(err)):
+	case err != nil && !connected.Load() && (tracesConnections(c.http.Transport) || isDialError(err)):
 		return nil, unavailable(err) // The request never left.
 	case err != nil:
 		return nil, r.unanswered(err)
