@@ -42,10 +42,17 @@ var Topics = func() (all []topicpath.Topic) {
 	return all
 }()
 
+// Pattern matches the Topics. A Run takes no notice of other topics, so a test may use them.
+var Pattern = topicpath.MustParsePattern("Site.*.Pump")
+
 // A Run is a set of clients and watchers at work, which records all that they see.
 type Run struct {
 	// Applied counts the acknowledged writes, and Unknown the writes whose outcome is unknown.
 	Applied, Unknown atomic.Int64
+	// Unavailable counts the calls that met an outage, and Damaged those that met a damaged value.
+	Unavailable, Damaged atomic.Int64
+	// ExpectDamage must be set before a test damages a value. Until then, damage fails the test.
+	ExpectDamage atomic.Bool
 
 	t           *testing.T
 	witness     teststore.API
@@ -64,7 +71,7 @@ type Run struct {
 }
 
 // Start runs a watcher and two clients on each server. witness is a way to the same store
-// that no fault is aimed at. The store must be empty, and must know teststore.Pump10.
+// that no fault is aimed at. The Topics must be empty, and the store must know teststore.Pump10.
 func Start(t *testing.T, seed uint64, witness teststore.API, servers ...teststore.API) *Run {
 	r := &Run{
 		t:           t,
@@ -95,7 +102,7 @@ func Start(t *testing.T, seed uint64, witness teststore.API, servers ...teststor
 	return r
 }
 
-// Await waits until counter, which is r.Applied or r.Unknown, has risen by at least more.
+// Await waits until counter, which is one of the Run's, has risen by at least more.
 func (r *Run) Await(counter *atomic.Int64, more int64) {
 	r.t.Helper()
 	target := counter.Load() + more
@@ -114,7 +121,7 @@ func (r *Run) Finish() *History {
 	r.watchers.Wait()
 
 	h := &History{calls: r.calls, watches: r.watches, log: log, final: map[topicpath.Topic]int64{}}
-	page := testkit.Must(r.witness.List(r.t.Context(), statestore.ListOptions{}))
+	page := testkit.Must(r.witness.List(r.t.Context(), statestore.ListOptions{Match: Pattern}))
 	for _, entry := range page.Entries {
 		h.final[entry.Envelope.Topic] = entry.Revision
 	}
@@ -207,15 +214,19 @@ func (r *Run) outcomeOf(c *call, err error) outcome {
 		return refused
 	case errors.Is(err, statestore.ErrOutcomeUnknown) && !c.isRead:
 		return unknown
-	case !errors.Is(err, statestore.ErrUnavailable):
+	case errors.Is(err, statestore.ErrUnavailable):
+		r.Unavailable.Add(1)
+	case errors.Is(err, statestore.ErrDamaged) && r.ExpectDamage.Load():
+		r.Damaged.Add(1)
+	default:
 		r.t.Errorf("%s: %v", c.topic(), err)
 	}
 	return failed
 }
 
-// runWatcher records the events of a watch of everything in r.watches[index], until ctx is done.
+// runWatcher records the events of a watch of the Topics in r.watches[index], until ctx is done.
 func (r *Run) runWatcher(ctx context.Context, server teststore.API, index int) {
-	for event, err := range server.Watch(ctx, statestore.WatchOptions{}) {
+	for event, err := range server.Watch(ctx, statestore.WatchOptions{Match: Pattern}) {
 		if err != nil {
 			if ctx.Err() == nil {
 				r.t.Errorf("a watch ended: %v", err)
@@ -230,7 +241,7 @@ func (r *Run) runWatcher(ctx context.Context, server teststore.API, index int) {
 
 // readChangeLog returns the puts and deletes after a cursor, as the witness sees them, and the cursor at their end.
 func (r *Run) readChangeLog(after statestore.Cursor) (changes []statestore.Event, end statestore.Cursor) {
-	for event, err := range r.witness.Watch(r.t.Context(), statestore.WatchOptions{Cursor: after}) {
+	for event, err := range r.witness.Watch(r.t.Context(), statestore.WatchOptions{Match: Pattern, Cursor: after}) {
 		testkit.Check(r.t, err)
 		switch event.Kind {
 		case statestore.EventSynced:
