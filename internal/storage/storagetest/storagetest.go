@@ -84,6 +84,9 @@ var tests = []struct {
 	{"Queue/SetDeadLetter", testSetDeadLetter},
 	{"Queue/Size", testQueueSize},
 	{"Queue/LongBacklog", testLongBacklog},
+	{"Queue/ClockStepsBack", testClockStepsBack},
+	{"Queue/GiveUpDamaged", testGiveUpDamaged},
+	{"Queue/LastRemoved", testLastRemovedQueue},
 	{"Queue/ReopenAndRemove", testReopenAndRemoveQueue},
 }
 
