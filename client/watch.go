@@ -172,7 +172,7 @@ func (w *watch) followConnection(ctx context.Context) error {
 // handle yields an event, unless it is a repeat. An error ends the connection.
 func (w *watch) handle(e statestore.Event) error {
 	switch e.Kind {
-	case statestore.EventPut, statestore.EventDelete:
+	case statestore.EventPut, statestore.EventDelete, statestore.EventUnreadable:
 		isNew := w.recordChange(change{topic: e.Entry.Envelope.Topic, revision: e.Entry.Revision})
 		if !isNew {
 			return nil

@@ -3,17 +3,19 @@ package wire
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/statestored/statestored/internal/avro/codec"
+	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/store/cursor"
 	"github.com/statestored/statestored/statestore"
 )
 
 // The kinds of event that only a server sends. Each has a Cause.
 const (
-	// EventUnreadable stands for a put that ?as= cannot resolve.
+	// EventUnreadable stands for a put that ?as= cannot resolve, or whose value is damaged.
 	EventUnreadable statestore.EventKind = "unreadable"
 	// EventProblem ends a stream that there is no point in resuming.
 	EventProblem statestore.EventKind = "problem"
@@ -43,6 +45,10 @@ func AppendEvent(dst []byte, e *statestore.Event, describe func(error) Problem) 
 	dst = codec.AppendBytes(dst, cursor.Lengthen(string(e.Cursor)))
 	var err error
 	switch {
+	case e.Kind == EventUnreadable && errors.Is(e.Cause, errcode.Damaged):
+		// A Problem has no place for the topic, which the watcher needs most.
+		dst = codec.AppendLong(dst, deletionData)
+		dst = appendDeletion(dst, &e.Entry, false)
 	case e.Cause != nil:
 		dst = codec.AppendLong(dst, problemData)
 		dst = appendProblem(dst, describe(e.Cause))
@@ -76,6 +82,9 @@ func ReadEvent(r *bufio.Reader) (e statestore.Event, err error) {
 		e.Entry, err = readEntry(&c)
 	case deletionData:
 		e.Entry, e.Expired, err = readDeletion(&c)
+		if e.Kind == EventUnreadable {
+			e.Cause = errcode.Damaged.Errorf("the stored value of %s is damaged; put or delete it", e.Entry.Envelope.Topic)
+		}
 	case problemData:
 		e.Cause = readProblem(&c).Err()
 	}

@@ -69,7 +69,7 @@ func TestReadersAreToldOfDamageAndCarryOn(t *testing.T) {
 					t.Errorf("the page has %d entries, and %v as damaged", len(page.Entries), page.Damaged)
 				}
 			}
-			wantEvents(t, store, "", "put Site.a.Pump", "unreadable Site.bad.Pump", "put Site.z.Pump")
+			wantEvents(t, api, "", "put Site.a.Pump", "unreadable Site.bad.Pump", "put Site.z.Pump")
 		}
 
 		for path, want := range map[string]string{
