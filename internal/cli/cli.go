@@ -63,7 +63,7 @@ func rootCommand() *cobra.Command {
 		schemaCommand(), topicCommand(), ackCommand(), syncCommand(), eventsCommand())
 	addSection(root, "Operation:",
 		serveCommand(), demoCommand(), tokenCommand(), exportCommand(), importCommand(), verifyCommand(),
-		versionCommand())
+		compactCommand(), versionCommand())
 	escapeWhatCobraEchoes(root)
 	return root
 }

@@ -105,10 +105,7 @@ func (f *exportFlags) exportFromStorage(
 ) (values int64, err error) {
 	ctx := cmd.Context()
 	opts.AllTenants = f.tenant == ""
-	if f.skipDamaged {
-		opts.Damaged = func(err error) { notef(cmd, "Left out: %v", err) }
-	}
-	err = f.store.withStore(cmd, func(store *statestore.Store) (err error) {
+	export := func(store *statestore.Store) (err error) {
 		if f.tenant != "" {
 			store, err = existingTenant(ctx, store, f.tenant)
 			if err != nil {
@@ -121,7 +118,13 @@ func (f *exportFlags) exportFromStorage(
 			values, err = store.Export(ctx, w, opts)
 		}
 		return err
-	})
+	}
+	if f.skipDamaged {
+		opts.Damaged = func(err error) { notef(cmd, "Left out: %v", err) }
+		err = f.store.withSalvagedCopy(cmd, func(err error) { notef(cmd, "%v", err) }, export)
+	} else {
+		err = f.store.withStore(cmd, export)
+	}
 	if errors.Is(err, storage.ErrLocked) {
 		return 0, fmt.Errorf("%w; or export through that server, with --server", err)
 	}

@@ -10,22 +10,38 @@ import (
 
 func verifyCommand() *cobra.Command {
 	source := storeFlags{options: statestore.Options{MustExist: true}}
+	var repair bool
+	var savePath string
 	cmd := &cobra.Command{
 		Use:   "verify",
 		Short: "Check that a store's parts agree and that every value decodes",
 		Long: "Check that a store's values, indexes, expiry sets, usage counters and queues agree, and that every\n" +
-			"value decodes. It reads the storage itself, and exits with 1 if it finds a fault.",
+			"value decodes. It reads the storage itself, and exits with 1 if it finds a fault.\n\n" +
+			"With --repair it first rebuilds what can be derived from the values, and removes damaged records\n" +
+			"after saving their bytes to a file. Servers on Redis may keep running.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return source.withStore(cmd, func(store *statestore.Store) error { return runVerify(cmd, store) })
+			if !repair {
+				return source.withStore(cmd, func(store *statestore.Store) error { return runVerify(cmd, store, false) })
+			}
+			salvage := func(path string) (string, error) { return replaceWithSalvage(cmd, path) }
+			return source.withSalvage(cmd, salvage, func(store *statestore.Store) error {
+				if err := runRepair(cmd, store, savePath); err != nil {
+					return err
+				}
+				return runVerify(cmd, store, true)
+			})
 		},
 	}
 	cmd.Flags().SortFlags = false
+	cmd.Flags().BoolVar(&repair, "repair", false, "mend what can be mended, and remove damaged records")
+	cmd.Flags().StringVar(&savePath, "save", "",
+		"the `file` to which --repair appends damaged records (default statestored-damaged-TIME.jsonl)")
 	source.addLocation(cmd.Flags())
 	return cmd
 }
 
-func runVerify(cmd *cobra.Command, store *statestore.Store) error {
+func runVerify(cmd *cobra.Command, store *statestore.Store, afterRepair bool) error {
 	progress := newProgress(cmd.ErrOrStderr(), "Checked")
 	report, err := store.Verify(cmd.Context(), statestore.VerifyOptions{AllTenants: true, Progress: progress.showCount})
 	progress.clear()
@@ -45,9 +61,13 @@ func runVerify(cmd *cobra.Command, store *statestore.Store) error {
 	if err := out.flush(); err != nil {
 		return err
 	}
-	if report.FaultCount > 0 {
-		return errors.New("the store is damaged; " +
-			"import a backup into a new one, or what export --skip-damaged can save")
+	switch {
+	case report.FaultCount == 0:
+		return nil
+	case afterRepair:
+		return errors.New("faults remain; register any missing schemas and repair again, " +
+			"or import into a new store a backup, or what export --skip-damaged can save")
+	default:
+		return errors.New("the store is damaged; run verify --repair, or import a backup into a new store")
 	}
-	return nil
 }

@@ -13,6 +13,8 @@ type InspectedTopic struct {
 	Expiry int64
 	// Sequences are the producers' last sequences, the least recently raised first.
 	Sequences []Sequence
+	// HasDamagedSequences is true if the stored sequences do not parse. Sequences is then empty.
+	HasDamagedSequences bool
 }
 
 // PartitionSizes are the sizes of a partition's parts at one instant. In a

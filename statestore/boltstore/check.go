@@ -70,7 +70,8 @@ func checkLayout(tx *bbolt.Tx, partitions int) error {
 		if bytes.Equal(name, metaBucket) {
 			return nil
 		}
-		if _, isTenant := tenantOf(string(name)); !isTenant || tenant == nil || tenant.Bucket(partitionName(partitions)) != nil {
+		_, isTenant := tenantOf(string(name))
+		if !isTenant || tenant == nil || tenant.Bucket(partitionName(partitions)) != nil {
 			return fmt.Errorf("the bucket %q is not that of a tenant", name)
 		}
 		for index := range partitions {

@@ -30,11 +30,14 @@ func (e *engine) Inspect(
 func (p *partition) inspect(topicText string, data []byte) storage.InspectedTopic {
 	topic, _ := topicpath.Parse(topicText)
 	record, _ := storage.ParseRecord(data)
+	sequences, sequencesErr := parseSequences(p.get(sequencesBucket, topicText))
 	inspected := storage.InspectedTopic{
 		Topic:     topicText,
 		Record:    bytes.Clone(data),
 		HasShape:  p.has(shapesBucket, []byte(storage.ShapeKey(topic))),
-		Sequences: p.sequences(topicText),
+		Sequences: sequences,
+
+		HasDamagedSequences: sequencesErr != nil,
 	}
 	if p.has(expiryBucket, timeKey(record.ExpiresAt, topicText)) {
 		inspected.Expiry = record.ExpiresAt

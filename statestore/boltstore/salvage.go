@@ -204,11 +204,12 @@ func (s *salvage) copyLooseRecords(ctx context.Context) error {
 	if len(s.lost) == 0 || !canTellOwners {
 		return nil
 	}
-	copied := false
+	copied, newestInTree := false, s.newest
 	err := s.pages.LooseLeaves(func(entries []boltfile.Entry, isFree bool) error {
 		for _, entry := range entries {
 			index, isTopic := s.partitionOf(entry.Key)
-			if isFree || !isTopic || !isRecord(entry) {
+			isOfLostCommit := s.pages.LostLastCommit() && storage.ReadRecord(entry.Value).Revision > newestInTree
+			if isFree && !isOfLostCommit || !isTopic || !isRecord(entry) {
 				continue
 			}
 			if tenant, ok := s.ownerOf(entry.Key, index); ok {

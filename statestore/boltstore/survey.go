@@ -179,7 +179,7 @@ func (s *survey) registry(tenant string) [][]byte {
 		return sound
 	}
 	if len(s.tenants[tenant]) > 0 {
-		s.report(fmt.Errorf("the registry of the tenant %s may be incomplete; %d of its events are left", tenant, len(longest)))
+		s.report(fmt.Errorf("the registry of the tenant %s may be incomplete; it has %d events", tenant, len(longest)))
 	}
 	return longest
 }
@@ -222,7 +222,8 @@ func (s *survey) ownerOf(topic []byte, partition int) (owner string, ok bool) {
 	return owner, ok
 }
 
-// isLost reports whether a key, or a bucket around it, is cut off from the tree. place is the key's path and then the key.
+// isLost reports whether a key, or a bucket around it, is cut off from the tree.
+// place is the key's path, and then the key.
 func (s *survey) isLost(place []string) bool {
 	for depth, name := range place {
 		ranges, key := s.lost[joinPath(place[:depth])], []byte(name)

@@ -56,7 +56,7 @@ func readError(err error) error {
 			"or subscriptions: %w", storage.ErrFull, err)
 	case isReply(err, replyGone):
 		return errGone
-	case isReply(err, replyDamaged):
+	case isReply(err, replyDamaged, "WRONGTYPE"):
 		return errcode.Damaged.Errorf("the store is damaged: %w", err)
 	}
 	return errcode.Unavailable.Errorf("storage is unavailable: Redis: %w", err)

@@ -38,15 +38,14 @@ func parseInspectedTopic(fields []any) (storage.InspectedTopic, error) {
 		return storage.InspectedTopic{}, err
 	}
 	sequences, err := storage.ParseSequences(asString(fields[4]))
-	if err != nil {
-		return storage.InspectedTopic{}, err
-	}
 	return storage.InspectedTopic{
 		Topic:     asString(fields[0]),
 		Record:    asBytes(fields[1]),
 		HasShape:  asInt(fields[2]) == 1,
 		Expiry:    expiry,
 		Sequences: sequences,
+
+		HasDamagedSequences: err != nil,
 	}, nil
 }
 

@@ -2,6 +2,7 @@ package backup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -43,7 +44,7 @@ func (e *Exporter) Add(ctx context.Context, t *tenant.Tenant) error {
 	}
 	x := &tenantExport{Exporter: e, tenant: t, eventsHash: storage.EmptyRegistry}
 	for _, p := range t.Partitions {
-		if err := x.writeValues(ctx, p); err != nil {
+		if err := x.skipIfDamage(x.writeValues(ctx, p), "the values", p); err != nil {
 			return err
 		}
 	}
@@ -67,12 +68,14 @@ type tenantExport struct {
 	// eventCount and eventsHash describe the events that have been written.
 	eventCount int
 	eventsHash storage.RegistryHash
+	// unaligned is the last partition whose copy of the registry was found damaged.
+	unaligned *tenant.Partition
 }
 
 // writeNewEvents writes the registry's events that the export does not have yet. Called
 // after a page of a partition was read, it thus writes every schema that the page uses.
 func (x *tenantExport) writeNewEvents(ctx context.Context, p *tenant.Partition) error {
-	if err := p.AlignRegistry(ctx); err != nil {
+	if err := x.alignRegistry(ctx, p); err != nil {
 		return err
 	}
 	current := x.tenant.Rules.Current()
@@ -90,13 +93,30 @@ func (x *tenantExport) writeNewEvents(ctx context.Context, p *tenant.Partition) 
 	return nil
 }
 
+// alignRegistry makes sure that this process knows the partition's schemas. A partition whose copy of the
+// registry is damaged cannot be aligned. Its values are then exported if the tenant knows their schemas.
+func (x *tenantExport) alignRegistry(ctx context.Context, p *tenant.Partition) error {
+	if x.unaligned == p {
+		return nil
+	}
+	alignErr := p.AlignRegistry(ctx)
+	if alignErr == nil {
+		return nil
+	}
+	if stored, err := tenant.ReadRegistryCopy(ctx, x.tenant.Engine, p.Index); err != nil || stored.IsSound() {
+		return alignErr
+	}
+	x.unaligned = p
+	return x.skipDamage(fmt.Sprintf("partition %d's copy of the registry is damaged", p.Index))
+}
+
 func (x *tenantExport) writeValues(ctx context.Context, p *tenant.Partition) error {
 	err := walkStored(ctx, x.tenant, p, func(page []storage.InspectedTopic) error {
 		if err := x.writeNewEvents(ctx, p); err != nil {
 			return err
 		}
 		for _, stored := range page {
-			if err := x.writeValue(stored); err != nil {
+			if err := x.writeValue(ctx, p, stored); err != nil {
 				return err
 			}
 		}
@@ -120,18 +140,32 @@ func (x *tenantExport) writeValues(ctx context.Context, p *tenant.Partition) err
 	return nil
 }
 
-func (x *tenantExport) writeValue(stored storage.InspectedTopic) error {
-	record, err := storage.ParseRecord(stored.Record)
-	if err != nil || stored.Record == nil {
-		return x.skipDamage(fmt.Sprintf("the record of %s is damaged or missing", errcode.Quote(stored.Topic)))
+// writeValue writes only what an import would accept, so that one value cannot spoil a backup.
+func (x *tenantExport) writeValue(ctx context.Context, p *tenant.Partition, stored storage.InspectedTopic) error {
+	value, err := readSoundValue(ctx, x.tenant, p, stored)
+	if isOutage(err) {
+		return err
 	}
+	if err != nil {
+		return x.skipDamage(fmt.Sprintf("the record of %s is damaged or missing: %v", errcode.Quote(stored.Topic), err))
+	}
+	record := value.record
 	line := exportfile.Line{Envelope: record.Body, Revision: record.Revision, ExpiresAt: record.ExpiresAt}
 	line.WrittenBy = url.QueryEscape(record.WrittenBy)
 	if record.StoredAt != storage.TimeOfRevision(record.Revision) {
 		line.StoredAt = record.StoredAt
 	}
+	if _, ok := backupOf(line); !ok {
+		return x.skipDamage(fmt.Sprintf("the revision or the times of %s are damaged", stored.Topic))
+	}
 	for _, s := range stored.Sequences {
 		line.Sequences = append(line.Sequences, exportfile.Sequence{Producer: s.Producer, Sequence: s.Value})
+	}
+	if _, ok := backupOf(line); !ok || stored.HasDamagedSequences {
+		line.Sequences = nil
+		if err := x.skipDamage(fmt.Sprintf("the sequences of %s are damaged", stored.Topic)); err != nil {
+			return err
+		}
 	}
 	x.Values++
 	return x.out.Write(line)
@@ -145,14 +179,22 @@ func (x *tenantExport) writeQueue(ctx context.Context, p *tenant.Partition, sub 
 			Expired:      entry.Removal == storage.Expired,
 		})
 	})
-	if err != nil {
+	if err := x.skipIfDamage(err, "the backlog of "+sub.Name, p); err != nil {
 		return err
 	}
-	return queue.WalkDeadLetters(ctx, x.tenant, p, sub, func(letters []storage.Delivery) error {
+	err = queue.WalkDeadLetters(ctx, x.tenant, p, sub, func(letters []storage.Delivery) error {
 		if err := x.writeNewEvents(ctx, p); err != nil { // A dead letter holds a value, whose schema may be new.
 			return err
 		}
 		for _, letter := range letters {
+			if problem := checkDeadLetter(ctx, x.tenant, letter); isOutage(problem) {
+				return problem
+			} else if problem != nil {
+				letter = withoutValue(letter)
+				if err := x.skipDamage(fmt.Sprintf("a dead letter of %s has lost its value: %v", sub.Name, problem)); err != nil {
+					return err
+				}
+			}
 			line := exportfile.Line{
 				Subscription: sub.Name,
 				Topic:        url.QueryEscape(letter.Topic.String()),
@@ -164,6 +206,16 @@ func (x *tenantExport) writeQueue(ctx context.Context, p *tenant.Partition, sub 
 		}
 		return nil
 	})
+	return x.skipIfDamage(err, "the dead letters of "+sub.Name, p)
+}
+
+// skipIfDamage is skipDamage for an error that has ended the export of one part of a partition. It
+// returns any other error as it is.
+func (x *tenantExport) skipIfDamage(err error, part string, p *tenant.Partition) error {
+	if x.Damaged == nil || !errors.Is(err, errcode.Damaged) {
+		return err
+	}
+	return x.skipDamage(fmt.Sprintf("%s in partition %d may be incomplete: %v", part, p.Index, err))
 }
 
 // skipDamage reports damage to e.Damaged, so that the export can go on. Without that

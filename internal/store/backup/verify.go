@@ -6,14 +6,11 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/rules"
 	"github.com/statestored/statestored/internal/storage"
-	"github.com/statestored/statestored/internal/store/keys"
 	"github.com/statestored/statestored/internal/store/queue"
 	"github.com/statestored/statestored/internal/store/tenant"
-	"github.com/statestored/statestored/schemareg"
 )
 
 // maxDescribedFaults is how many faults a report describes. It counts them all.
@@ -56,6 +53,7 @@ type partitionCheck struct {
 	usage          map[string]int64 // values by fingerprint
 	expiring       int64
 	newestRevision int64
+	hasUncounted   bool // Some record is too damaged to be added.
 }
 
 func (c *partitionCheck) fault(format string, args ...any) {
@@ -69,42 +67,47 @@ func (c *partitionCheck) fault(format string, args ...any) {
 func (c *partitionCheck) run(ctx context.Context) error {
 	headBefore, err := c.tenant.Engine.Head(ctx, c.partition.Index)
 	if err != nil {
+		return c.faultIfDamage(err)
+	}
+	if err := c.faultIfDamage(c.checkRegistry(ctx)); err != nil {
 		return err
 	}
-	if err := c.checkRegistry(ctx); err != nil {
-		return err
-	}
-	if err := c.checkValues(ctx); err != nil {
+	if err := c.faultIfDamage(c.checkValues(ctx)); err != nil {
 		return err
 	}
 	for _, sub := range c.tenant.Rules.Current().Subscriptions() {
-		if err := c.checkBacklog(ctx, sub); err != nil {
+		if err := c.faultIfDamage(c.checkBacklog(ctx, sub)); err != nil {
 			return err
 		}
-		if err := c.checkDeadLetters(ctx, sub); err != nil {
+		if err := c.faultIfDamage(c.checkDeadLetters(ctx, sub)); err != nil {
 			return err
 		}
 	}
 	sizes, err := c.tenant.Engine.Sizes(ctx, c.partition.Index)
 	if err != nil {
-		return err
+		return c.faultIfDamage(err)
 	}
 	c.checkSizes(sizes, headBefore)
+	return nil
+}
+
+// faultIfDamage reports damage that has ended one check, so that the others can go on. It returns any other error.
+func (c *partitionCheck) faultIfDamage(err error) error {
+	if !errors.Is(err, errcode.Damaged) {
+		return err
+	}
+	c.fault("%v", err)
 	return nil
 }
 
 // checkRegistry compares the partition's copy of the registry with its hash.
 // If the copy is sound, it is brought up to date, so that the values' schemas are known.
 func (c *partitionCheck) checkRegistry(ctx context.Context) error {
-	hash, err := c.tenant.Engine.RegistryHash(ctx, c.partition.Index)
+	registry, err := tenant.ReadRegistryCopy(ctx, c.tenant.Engine, c.partition.Index)
 	if err != nil {
 		return err
 	}
-	records, err := c.tenant.Engine.ReadRegistry(ctx, c.partition.Index, 0)
-	if err != nil {
-		return err
-	}
-	if !storage.EmptyRegistry.LeadsTo(hash, records) {
+	if !registry.IsSound() {
 		c.fault("its copy of the registry does not match its checksum")
 		return nil
 	}
@@ -115,7 +118,7 @@ func (c *partitionCheck) checkValues(ctx context.Context) error {
 	return walkStored(ctx, c.tenant, c.partition, func(page []storage.InspectedTopic) error {
 		for _, stored := range page {
 			err := c.checkValue(ctx, stored)
-			if errors.Is(err, errcode.Unavailable) { // An outage is no fault of the value.
+			if isOutage(err) {
 				return err
 			}
 			if err != nil {
@@ -132,45 +135,28 @@ func (c *partitionCheck) checkValues(ctx context.Context) error {
 
 // checkValue counts a value, and returns the first thing that is wrong with it.
 func (c *partitionCheck) checkValue(ctx context.Context, stored storage.InspectedTopic) error {
-	if stored.Record == nil {
-		return errors.New("it is in the index, but has no value")
+	value, err := readValue(ctx, c.tenant, c.partition, stored)
+	record := value.record
+	if record.Revision != 0 {
+		c.usage[record.Fingerprint]++
+		c.newestRevision = max(c.newestRevision, record.Revision)
 	}
-	record, err := storage.ParseRecord(stored.Record)
-	if err != nil {
-		return err
-	}
-	c.usage[record.Fingerprint]++
-	c.newestRevision = max(c.newestRevision, record.Revision)
 	if record.ExpiresAt != 0 {
 		c.expiring++
 	}
+	c.hasUncounted = c.hasUncounted || record.Revision == 0
 
-	var env avroenv.Envelope
-	if err := env.UnmarshalBinary(record.Body); err != nil {
-		return err
-	}
 	switch {
-	case env.Topic.String() != stored.Topic || c.tenant.PartitionOf(env.Topic) != c.partition:
-		return fmt.Errorf("it holds the envelope of %s, which belongs elsewhere", env.Topic)
+	case err != nil:
+		return err
 	case !stored.HasShape:
 		return errors.New("the index by shape lacks it")
 	case stored.Expiry != record.ExpiresAt:
 		return fmt.Errorf("it expires at %d, but the expiry set says %d", record.ExpiresAt, stored.Expiry)
+	case stored.HasDamagedSequences:
+		return errors.New("its sequences are damaged")
 	}
-
-	writer, err := c.tenant.WriterSchema(ctx, env.Topic, env.Fingerprint)
-	if err != nil {
-		return err
-	}
-	if record.SchemaName != keys.SchemaName(writer) || record.Fingerprint != env.Fingerprint.String() {
-		return fmt.Errorf("it is filed as %s %s, but is a %s",
-			errcode.Quote(record.SchemaName), errcode.Quote(record.Fingerprint), writer)
-	}
-	if !env.DataRef.IsZero() { // The payload is not in the store.
-		return nil
-	}
-	_, err = writer.AppendJSON(nil, env.Payload, schemareg.PlainJSON)
-	return err
+	return value.checkPayload()
 }
 
 func (c *partitionCheck) checkBacklog(ctx context.Context, sub rules.Subscription) error {
@@ -192,8 +178,8 @@ func (c *partitionCheck) checkBacklog(ctx context.Context, sub rules.Subscriptio
 func (c *partitionCheck) checkDeadLetters(ctx context.Context, sub rules.Subscription) error {
 	return queue.WalkDeadLetters(ctx, c.tenant, c.partition, sub, func(letters []storage.Delivery) error {
 		for _, letter := range letters {
-			_, err := c.tenant.DecodeChange(ctx, letter.Change)
-			if errors.Is(err, errcode.Unavailable) { // An outage is no fault of the letter.
+			err := checkDeadLetter(ctx, c.tenant, letter)
+			if isOutage(err) {
 				return err
 			}
 			if err != nil {
@@ -221,6 +207,9 @@ func (c *partitionCheck) checkSizes(sizes storage.PartitionSizes, headBefore int
 	// The rest holds only if nothing was written while the values were read.
 	if sizes.Head != headBefore {
 		c.Report.Busy++
+		return
+	}
+	if c.hasUncounted { // The counts would differ, and only repeat that record's fault.
 		return
 	}
 	if !maps.Equal(sizes.Usage, c.usage) {

@@ -55,6 +55,8 @@ type File struct {
 	// Walk sets these. Each has an element for every page that the file has at least a part of.
 	used []bool
 	free []bool // nil if the list of free pages is lost
+
+	lostLastCommit bool
 }
 
 // Open reads the headers of a file that has size bytes.
@@ -84,7 +86,8 @@ func (f *File) readHeader(offset int64) {
 	sum := fnv.New64a()
 	sum.Write(data[:len(data)-binary.Size(h.Checksum)])
 	isInPlace := offset == 0 || offset == int64(h.PageSize)
-	if h.Magic == magic && h.Checksum == sum.Sum64() && isInPlace && h.PageSize >= minPageSize && h.PageSize <= maxPageSize {
+	hasPageSize := h.PageSize >= minPageSize && h.PageSize <= maxPageSize
+	if h.Magic == magic && h.Checksum == sum.Sum64() && isInPlace && hasPageSize {
 		f.headers = append(f.headers, h)
 		f.pageSize = int64(h.PageSize)
 	}
@@ -106,6 +109,10 @@ func (f *File) pageCount() uint64 { return uint64((f.size + f.pageSize - 1) / f.
 // HasBothHeaders reports whether the headers of the last two commits are sound. With only one,
 // bbolt opens the file at that commit, which may not be the last.
 func (f *File) HasBothHeaders() bool { return len(f.headers) == 2 }
+
+// LostLastCommit reports whether Walk had to use the commit before the last. The last commit's
+// leaves are then loose, and may count as free.
+func (f *File) LostLastCommit() bool { return f.lostLastCommit }
 
 // KnowsFreePages reports whether Walk could read the list of free pages.
 func (f *File) KnowsFreePages() bool { return f.free != nil }

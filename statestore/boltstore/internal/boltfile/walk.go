@@ -52,10 +52,11 @@ func (f *File) Walk(visitor Visitor) error {
 		}
 	}
 	if _, err := f.readNode(h.Root); err != nil && f.HasBothHeaders() {
-		if err := w.Damage(Damage{Err: fmt.Errorf("its last commit is lost: %w", err)}); err != nil {
+		if err := w.Damage(Damage{Err: fmt.Errorf("its last commit is lost: %w", err), Lost: &Range{}}); err != nil {
 			return err
 		}
 		h = f.headers[1]
+		f.lostLastCommit = true
 	}
 	w.pages = h.Pages
 	if err := w.page(h.Root, Range{}, 0); err != nil {
