@@ -43,6 +43,7 @@ type Engine interface {
 	Queues
 	Imports
 	Polls
+	Repairs
 
 	// Tenant returns the engine of the named tenant, and creates the tenant's
 	// partitions if they do not exist. The two engines share their connections or

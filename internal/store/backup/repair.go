@@ -47,7 +47,7 @@ type RepairReport struct {
 // Repair mends one tenant.
 func (r *Repairer) Repair(ctx context.Context, t *tenant.Tenant) error {
 	for _, p := range t.Partitions {
-		repair := partitionRepair{Repairer: r, engine: t.Engine.(storage.Repairs), tenant: t, partition: p}
+		repair := partitionRepair{Repairer: r, engine: t.Engine, tenant: t, partition: p}
 		if err := repair.run(ctx); err != nil {
 			return fmt.Errorf("repairing partition %d of the tenant %s: %w", p.Index, t.Name, err)
 		}

@@ -38,6 +38,8 @@ func (l *line) lease(
 	case sub.Starting:
 		round.putOff(partitions, startingInterval)
 		return nil, round.retryAfter, nil
+	case len(partitions) == 0:
+		return nil, round.retryAfter, nil
 	}
 
 	// The front end holds the messages until they are sent. A worker that goes on to wait holds nothing.
