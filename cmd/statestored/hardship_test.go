@@ -31,6 +31,9 @@ func TestRobustnessWithDamageAFullRedisAndStalledClients(t *testing.T) {
 			func() { p.damageRecord(redis, random, changeOneByte) },
 			func() { p.fillRedis(redis) },
 			func() { p.stallClients(p.servers[random.IntN(2)]) })
+		// Garbage hides which schema a replaced value had, so the usage counters are too high.
+		// The clients go on writing during the repair.
+		p.verify("--repair")
 		if history := p.finish(); history.Check() != nil || history.Lost() > 0 || history.Resets() > 0 {
 			t.Errorf("%v, with %s", history.Check(), history)
 		}

@@ -79,13 +79,19 @@ func (p *pair) finish() *robust.History {
 	}
 	p.progress()
 	history := p.Finish()
-	verify := exec.Command(testkit.Must(os.Executable()), "verify", "--store", p.direct)
-	verify.Env = environment("RUN_AS_STATESTORED=1")
-	if out, err := verify.CombinedOutput(); err != nil || !strings.Contains(string(out), "found 0 faults") {
-		p.t.Errorf("verify: %v: %s", err, out)
-	}
+	p.verify()
 	p.t.Logf("%s, %d unknown", history, p.Unknown.Load())
 	return history
+}
+
+// verify runs statestored verify, which must find no fault.
+func (p *pair) verify(flags ...string) {
+	verify := exec.Command(testkit.Must(os.Executable()), append([]string{"verify", "--store", p.direct}, flags...)...)
+	verify.Dir = p.t.TempDir()
+	verify.Env = environment("RUN_AS_STATESTORED=1")
+	if out, err := verify.CombinedOutput(); err != nil || !strings.Contains(string(out), "found 0 faults") {
+		p.t.Errorf("verify %v: %v: %s", flags, err, out)
+	}
 }
 
 // inflict causes each fault twice, in a random order, with writes between the faults.

@@ -49,6 +49,7 @@ func TestBadCommandLines(t *testing.T) {
 		{"serve --tls-cert a", "", 1, "go together"},
 		{"serve --tls-cert bad/1.avsc --tls-key bad/1.avsc", "", 1, "PEM"},
 		{"serve --dedup-window 400d", "", 1, "365d"},
+		{"verify --store missing.db", "STATESTORED_REPAIR=unread", 1, "missing.db"},
 		{"token old", "", 2, "unknown command"},
 		{"token new --identity a --scope admin", "", 2, "token-file"},
 		{"token new --identity a --scope all", "STATESTORED_TOKEN_FILE=tokens", 1, "unknown scope"},

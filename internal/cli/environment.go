@@ -34,6 +34,13 @@ func limitEnvironment(cmd *cobra.Command, flags ...string) {
 	cmd.Annotations = map[string]string{environmentFlagsKey: strings.Join(flags, " ")}
 }
 
+// limitEnvironmentToFlagsSoFar keeps variables from setting the flags that cmd gets after this call.
+func limitEnvironmentToFlagsSoFar(cmd *cobra.Command) {
+	var names []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	limitEnvironment(cmd, names...)
+}
+
 // readEnvironment sets each flag that is not on the command line from its variable.
 // For example, --max-envelope reads STATESTORED_MAX_ENVELOPE. An empty variable is ignored.
 func readEnvironment(cmd *cobra.Command) error {

@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/statestored/statestored/internal/avro/filekind"
 	"github.com/statestored/statestored/internal/store/exportfile"
@@ -40,9 +39,7 @@ func importCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	f.store.addWriting(flags)
-	var storeFlagNames []string
-	flags.VisitAll(func(flag *pflag.Flag) { storeFlagNames = append(storeFlagNames, flag.Name) })
-	limitEnvironment(cmd, storeFlagNames...)
+	limitEnvironmentToFlagsSoFar(cmd)
 
 	flags.StringVar(&f.tenant, "tenant", "", "the only tenant to restore")
 	flags.StringVar(&f.match, "match", "", "a `pattern` of the only topics to restore")

@@ -34,10 +34,12 @@ func verifyCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().SortFlags = false
+	source.addLocation(cmd.Flags())
+	limitEnvironmentToFlagsSoFar(cmd)
+
 	cmd.Flags().BoolVar(&repair, "repair", false, "mend what can be mended, and remove damaged records")
 	cmd.Flags().StringVar(&savePath, "save", "",
 		"the `file` to which --repair appends damaged records (default statestored-damaged-TIME.jsonl)")
-	source.addLocation(cmd.Flags())
 	return cmd
 }
 
