@@ -81,7 +81,8 @@ func TestAFullDiskFailsTheProbeUntilThereIsRoom(t *testing.T) {
 			t.Fatal("the file has grown beyond its limit")
 		}
 	}
-	testkit.Check(t, put(1)) // A small write still fits, and must not make the file look healthy.
+	// A write of a few pages still fits, and must not make the file look healthy.
+	testkit.Check(t, root.file.tryWrite(1))
 	testkit.WantError(t, e.Probe(t.Context(), 0), statestore.ErrUnavailable, "is its disk full?")
 
 	root.file.db.MaxSize = 0

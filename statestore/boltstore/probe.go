@@ -15,6 +15,8 @@ import (
 const (
 	// minTrialBytes is the least that a trial writes. A disk with less room than that counts as full.
 	minTrialBytes = 256 << 10
+	// maxFreeBytesTried bounds what a trial adds to its size in order to outgrow the file's free pages.
+	maxFreeBytesTried = 16 << 20
 	// trialInterval is how long the outcome of a trial stands.
 	trialInterval = 200 * time.Millisecond
 )
@@ -22,7 +24,7 @@ const (
 // writeHealth knows whether the disk takes writes.
 //
 // A commit that succeeds proves little, because a small one may fit into the file's free pages while the
-// disk is still full. So after a failure, only a trial of the same size makes the file healthy again.
+// disk is still full. So after a failure, only a trial that outgrows those pages makes the file healthy again.
 type writeHealth struct {
 	// failedBytes is the size of the first commit that has failed since a trial last succeeded, or 0.
 	failedBytes atomic.Int64
@@ -57,13 +59,21 @@ func (f *file) probeDisk() error {
 	}
 	isOutdated := time.Since(h.trialAt) >= trialInterval || failedBytes != 0 && h.trialErr == nil
 	if isOutdated {
-		h.trialErr = f.tryWrite(max(failedBytes, minTrialBytes))
+		h.trialErr = f.tryWrite(f.trialBytes(failedBytes))
 		h.trialAt = time.Now()
 		if h.trialErr == nil {
 			h.failedBytes.Store(0)
 		}
 	}
 	return h.trialErr
+}
+
+func (f *file) trialBytes(failedBytes int64) int64 {
+	if failedBytes == 0 {
+		return minTrialBytes
+	}
+	freeBytes := int64(f.db.Stats().FreeAlloc)
+	return failedBytes + min(freeBytes, maxFreeBytesTried)
 }
 
 // tryWrite commits a value of the given size, and deletes it again.

@@ -71,10 +71,14 @@ func (r *router) eachMaster(ctx context.Context, visit func(context.Context, *re
 }
 
 func (r *router) masterOf(ctx context.Context, key string) (*redis.Client, error) {
-	if r.isCluster() {
-		return r.cluster.MasterForKey(ctx, key)
+	if !r.isCluster() {
+		return r.single, nil
 	}
-	return r.single, nil
+	master, err := r.cluster.MasterForKey(ctx, key)
+	if errors.Is(err, redis.ErrClusterTopologyUnhealthy) { // The shard may be back since the layout was read.
+		r.cluster.ReloadState(ctx)
+	}
+	return master, err
 }
 
 // A command is the name of a Redis command, followed by its arguments.
