@@ -12,6 +12,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/internal/testing/testkit"
 	"github.com/statestored/statestored/internal/testing/teststore"
 	"github.com/statestored/statestored/schemareg"
@@ -201,6 +202,38 @@ func TestRepairRemovesEveryFlippedRecord(t *testing.T) {
 		if len(saved) != flipped {
 			t.Errorf("saved %d records", len(saved))
 		}
+	})
+}
+
+// The records are as they would be if the registry had been lost, and their schema registered under another major.
+func TestAValueIsKeptIfOnlyTheRegistryDisagrees(t *testing.T) {
+	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
+		store := e.Open(statestore.Options{})
+		teststore.Register(t, store.Registry(), pump10)
+		apply(t, store, jsonOp("Site.1.Pump", `{"rpm":1}`))
+		testkit.Check(t, store.Close())
+		e.Tamper(teststore.Records, func(_ string, stored []byte) []byte {
+			record := testkit.Must(storage.ParseRecord(stored))
+			record.SchemaName = "plant.Pump_v2"
+			return record.Append(nil)
+		})
+
+		store = e.Open(statestore.Options{})
+		opts := statestore.RepairOptions{Save: func([]statestore.DamagedData) error { return nil }}
+		if report := testkit.Must(store.Repair(t.Context(), opts)); report != (statestore.RepairReport{}) {
+			t.Errorf("the repair gives %+v", report)
+		}
+		faults := testkit.Must(store.Verify(t.Context(), statestore.VerifyOptions{})).Faults
+		if len(faults) != 1 || !strings.Contains(faults[0], `registered as version 2.x of "plant.Pump"`) {
+			t.Errorf("the faults are %q", faults)
+		}
+
+		var file bytes.Buffer
+		testkit.Must(store.Export(t.Context(), &file, statestore.ExportOptions{}))
+		restored := teststore.Bolt(t).Open(statestore.Options{})
+		testkit.Must(restored.Import(t.Context(), &file, statestore.ImportOptions{}))
+		testkit.Must(restored.Get(t.Context(), topicpath.MustParse("Site.1.Pump")))
+		teststore.WantSound(t, restored)
 	})
 }
 

@@ -3,6 +3,7 @@ package statestore_test
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"testing"
 
 	"github.com/statestored/statestored/internal/testing/testkit"
@@ -49,9 +50,9 @@ func newDamagedQueue(t *testing.T, e *teststore.Engine, session string) *damaged
 	return q
 }
 
-func (q *damagedQueue) damage(part teststore.QueuePart, edit func([]byte) []byte) {
+func (q *damagedQueue) damage(part teststore.Part, edit func([]byte) []byte) {
 	testkit.Check(q.t, q.store.Close())
-	q.engine.TamperWithQueue(part, queueVictim, edit)
+	q.engine.TamperWithTopic(part, queueVictim, edit)
 	q.store = q.engine.Open(statestore.Options{})
 	q.API = q.store
 }
@@ -98,7 +99,7 @@ func TestDamagedValueBecomesOneDeadLetter(t *testing.T) {
 	}
 	eachQueueDamage(t, damages, func(t *testing.T, e *teststore.Engine, edit func([]byte) []byte) {
 		q := newDamagedQueue(t, e, "")
-		q.damage(teststore.QueuedValue, edit)
+		q.damage(teststore.Records, edit)
 		q.completeHealthy()
 		q.wantUnreadableLetter("damaged")
 
@@ -121,7 +122,7 @@ func TestMissingValueBecomesOneDeadLetter(t *testing.T) {
 	t.Parallel()
 	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
 		q := newDamagedQueue(t, e, "")
-		q.damage(teststore.QueuedValue, queueDamages["missing"])
+		q.damage(teststore.Records, queueDamages["missing"])
 		q.completeHealthy()
 		q.wantUnreadableLetter("damaged")
 		q.replay()
@@ -134,7 +135,7 @@ func TestMissingValueIsNotRepublishedAsDelete(t *testing.T) {
 	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
 		q := newDamagedQueue(t, e, "")
 		messages := q.want("put Site.1.Hall.1.Pump #1", "put "+queueVictim+" #1", "put Site.1.Hall.3.Pump #1")
-		q.damage(teststore.QueuedValue, queueDamages["missing"])
+		q.damage(teststore.Records, queueDamages["missing"])
 		target := messages[0].Entry.Envelope
 		_, err := q.Republish(t.Context(), "jobs", messages[1].Receipt, target.Topic, target.Producer)
 		testkit.WantError(t, err, statestore.ErrDamaged, queueVictim)
@@ -145,7 +146,7 @@ func TestDamagedQueueItemBecomesOneDeadLetter(t *testing.T) {
 	eachQueueDamage(t, queueDamages, func(t *testing.T, e *teststore.Engine, edit func([]byte) []byte) {
 		q := newDamagedQueue(t, e, "shift")
 		first := q.want("put Site.1.Hall.1.Pump #1") // The other two now wait for their turn.
-		q.damage(teststore.QueueItem, edit)
+		q.damage(teststore.QueueItems, edit)
 		q.complete(first...)
 		q.complete(q.want("put Site.1.Hall.3.Pump #1")...)
 		q.wantUnreadableLetter("damaged")
@@ -162,7 +163,7 @@ func TestPutReplacesDamagedQueueItem(t *testing.T) {
 	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
 		q := newDamagedQueue(t, e, "shift")
 		first := q.want("put Site.1.Hall.1.Pump #1")
-		q.damage(teststore.QueueItem, queueDamages["garbage"])
+		q.damage(teststore.QueueItems, queueDamages["garbage"])
 		if report := testkit.Must(q.store.Verify(t.Context(), statestore.VerifyOptions{})); report.FaultCount == 0 {
 			t.Errorf("verify missed the damage: %+v", report)
 		}
@@ -175,11 +176,15 @@ func TestPutReplacesDamagedQueueItem(t *testing.T) {
 }
 
 // Whichever byte of a queue item is changed, the healthy messages come, and no put turns into a delete.
-func TestFlippedBitInRedisQueueItem(t *testing.T) {
+func TestFlippedBitInQueueItem(t *testing.T) {
 	t.Parallel()
-	q := newDamagedQueue(t, teststore.Redis(t), "")
+	teststore.EachEngine(t, flipEachByteOfQueueItem)
+}
+
+func flipEachByteOfQueueItem(t *testing.T, e *teststore.Engine) {
+	q := newDamagedQueue(t, e, "")
 	for at, length := 0, 1; at < length; at++ {
-		q.damage(teststore.QueueItem, func(stored []byte) []byte {
+		q.damage(teststore.QueueItems, func(stored []byte) []byte {
 			length = len(stored)
 			stored[at] ^= 8 // This also turns the letter of a put into that of an expiry.
 			return stored
@@ -203,17 +208,25 @@ func TestFlippedBitInRedisQueueItem(t *testing.T) {
 	}
 }
 
+// letterDamages are ways to damage a dead letter, by the reason that the letter has afterwards.
+var letterDamages = map[string]func([]byte) []byte{"damaged": queueDamages["garbage"], "no good ü": flipLastQueuedBit}
+
+// newDamagedLetter returns a queue that has only the victim's dead letter, which edit has changed.
+func newDamagedLetter(t *testing.T, e *teststore.Engine, edit func([]byte) []byte) *damagedQueue {
+	q := newDamagedQueue(t, e, "")
+	messages := q.want("put Site.1.Hall.1.Pump #1", "put "+queueVictim+" #1", "put Site.1.Hall.3.Pump #1")
+	q.complete(messages[0], messages[2])
+	q.settle(messages[1], statestore.MoveToDeadLetters, 0, nil)
+	q.damage(teststore.DeadLetters, edit)
+	return q
+}
+
 func TestDamagedDeadLetterCanBeReplayed(t *testing.T) {
-	damages := map[string]func([]byte) []byte{"damaged": queueDamages["garbage"], "no good ü": flipLastQueuedBit}
 	t.Parallel()
-	for reason, edit := range damages {
+	for reason, edit := range letterDamages {
 		t.Run(reason, func(t *testing.T) {
 			teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
-				q := newDamagedQueue(t, e, "")
-				messages := q.want("put Site.1.Hall.1.Pump #1", "put "+queueVictim+" #1", "put Site.1.Hall.3.Pump #1")
-				q.complete(messages[0], messages[2])
-				q.settle(messages[1], statestore.MoveToDeadLetters, 0, nil)
-				q.damage(teststore.DeadLetter, edit)
+				q := newDamagedLetter(t, e, edit)
 				q.wantUnreadableLetter(reason)
 				q.replay()
 				q.complete(q.want("put " + queueVictim + " #1")...)
@@ -227,7 +240,7 @@ func TestUnreadableLetterSurvivesBackup(t *testing.T) {
 	t.Parallel()
 	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
 		q := newDamagedQueue(t, e, "")
-		q.damage(teststore.QueueItem, queueDamages["garbage"])
+		q.damage(teststore.QueueItems, queueDamages["garbage"])
 		q.completeHealthy()
 		var file bytes.Buffer
 		testkit.Must(q.store.Export(t.Context(), &file, statestore.ExportOptions{}))
@@ -235,5 +248,57 @@ func TestUnreadableLetterSurvivesBackup(t *testing.T) {
 		testkit.Must(restored.Import(t.Context(), &file, statestore.ImportOptions{}))
 		q.API = restored
 		q.wantUnreadableLetter("damaged")
+	})
+}
+
+func TestDamagedDeadLetterIsExportedWithoutItsValue(t *testing.T) {
+	eachQueueDamage(t, letterDamages, func(t *testing.T, e *teststore.Engine, edit func([]byte) []byte) {
+		q := newDamagedLetter(t, e, edit)
+		_, err := q.store.Export(t.Context(), io.Discard, statestore.ExportOptions{})
+		testkit.WantError(t, err, statestore.ErrDamaged, queueVictim)
+
+		var file bytes.Buffer
+		testkit.Must(q.store.Export(t.Context(), &file, statestore.ExportOptions{Damaged: func(error) {}}))
+		restored := teststore.Bolt(t).Open(statestore.Options{})
+		testkit.Must(restored.Import(t.Context(), &file, statestore.ImportOptions{}))
+		teststore.WantSound(t, restored)
+		q.API = restored
+		q.wantUnreadableLetter("damaged")
+		q.replay()
+		q.want("put " + queueVictim + " #1")
+	})
+}
+
+func TestRepairReplacesOnlyTheDeadLetterThatItSaved(t *testing.T) {
+	// repairWhile calls meanwhile between the repair's read and its write.
+	repairWhile := func(q *damagedQueue, wantRemoved int64, meanwhile func()) {
+		q.t.Helper()
+		save := func([]statestore.DamagedData) error {
+			meanwhile()
+			return nil
+		}
+		got := testkit.Must(q.store.Repair(q.t.Context(), statestore.RepairOptions{Save: save}))
+		if got.Removed != wantRemoved {
+			q.t.Errorf("got %+v", got)
+		}
+		teststore.WantSound(q.t, q.store)
+	}
+	eachQueueDamage(t, letterDamages, func(t *testing.T, e *teststore.Engine, edit func([]byte) []byte) {
+		q := newDamagedLetter(t, e, edit)
+		repairWhile(q, 0, func() {
+			q.replay()
+			q.settle(q.want("put " + queueVictim + " #1")[0], statestore.MoveToDeadLetters, 0, nil)
+		})
+		if letter := q.letters()[0]; letter.Kind != statestore.EventPut {
+			t.Errorf("the newer letter has become %+v", letter)
+		}
+
+		q.damage(teststore.DeadLetters, edit)
+		repairWhile(q, 1, func() {})
+		q.wantUnreadableLetter("damaged")
+
+		q.damage(teststore.DeadLetters, queueDamages["garbage"])
+		repairWhile(q, 0, q.replay)
+		q.wantState(1, 0, 0)
 	})
 }

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bytes"
 	"context"
 
 	"github.com/statestored/statestored/topicpath"
@@ -19,6 +20,9 @@ type Repairs interface {
 	// no change, and leaves the usage as it is. The zero Record removes the topic, with its index entry.
 	// If the topic holds anything but was, ReplaceRecord changes nothing and returns false.
 	ReplaceRecord(ctx context.Context, partition int, topic string, was []byte, with Record) (ok bool, err error)
+	// ReplaceDeadLetter stores a dead letter in place of was, which DeadLetters has returned. If the topic
+	// has another letter by now, or none, it changes nothing and returns false.
+	ReplaceDeadLetter(ctx context.Context, partition int, q Queue, was, with Delivery) (ok bool, err error)
 	// AdjustCounts adds to the usage of each fingerprint, and raises the head to at least minHead.
 	AdjustCounts(ctx context.Context, partition int, usageDeltas map[string]int64, minHead int64) error
 	// ReindexQueue makes a queue's order, ages, leases and sessions agree with its items, and each item's
@@ -46,4 +50,9 @@ func Matches(pattern topicpath.Pattern, text string) bool {
 func IsShapeKey(key string) bool {
 	topic, err := topicpath.Parse(TopicOf(key))
 	return err == nil && ShapeKey(topic) == key
+}
+
+// IsStoredLetter reports whether some stored bytes read as the given dead letter.
+func IsStoredLetter(stored []byte, letter Delivery) bool {
+	return bytes.Equal(ReadDeadLetter(letter.Topic, stored).Append(nil), letter.Append(nil))
 }

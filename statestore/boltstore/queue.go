@@ -138,7 +138,7 @@ func (q *queue) reindex(bucket, topic string, from, to int64) {
 		return
 	}
 	if from != 0 {
-		q.delete(bucket, timeKey(from, topic))
+		q.deleteTimeKey(bucket, topic, from)
 	}
 	if to != 0 {
 		q.put(bucket, timeKey(to, topic), nil)

@@ -59,11 +59,25 @@ func (q *queue) purge(item *queueItem) {
 		q.wakeFirstInSession(string(entry[:min(storage.SessionKeySize, len(entry))]), item)
 	}
 	for _, bucket := range []string{dueBucket, sinceBucket, leasedBucket} {
-		for _, key := range q.timeKeysOf(bucket, item.topic) {
-			q.delete(bucket, key)
-		}
+		q.deleteTimeKeys(bucket, item.topic)
 	}
 	item.damaged = false
+}
+
+// deleteTimeKey removes a topic from a set of time keys. If the topic is not there at the time that its item
+// gives, damage may have changed that time, so the whole set is searched.
+func (q *queue) deleteTimeKey(bucket, topic string, millis int64) {
+	if key := timeKey(millis, topic); q.has(bucket, key) {
+		q.delete(bucket, key)
+		return
+	}
+	q.deleteTimeKeys(bucket, topic)
+}
+
+func (q *queue) deleteTimeKeys(bucket, topic string) {
+	for _, key := range q.timeKeysOf(bucket, topic) {
+		q.delete(bucket, key)
+	}
 }
 
 // timeKeysOf searches a whole set of time keys for those of a topic.

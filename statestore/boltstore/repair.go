@@ -141,6 +141,21 @@ func (e *engine) ReplaceRecord(
 	return ok && err == nil, err
 }
 
+func (e *engine) ReplaceDeadLetter(
+	_ context.Context, index int, spec storage.Queue, was, with storage.Delivery,
+) (ok bool, err error) {
+	topic := was.Topic.String()
+	err = e.updateQueue(index, spec.ID, func(q *queue) (changed bool) {
+		stored := q.get(deadLettersBucket, topic)
+		ok = stored != nil && storage.IsStoredLetter(stored, was)
+		if ok {
+			q.put(deadLettersBucket, []byte(topic), with.Append(nil))
+		}
+		return ok
+	})
+	return ok && err == nil, err
+}
+
 func (e *engine) AdjustCounts(_ context.Context, index int, usageDeltas map[string]int64, minHead int64) error {
 	return e.update(index, func(p *partition) (changed bool) {
 		c := commit{partition: p}

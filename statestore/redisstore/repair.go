@@ -125,6 +125,24 @@ func (e *engine) ReplaceRecord(
 	return replaced == 1, err
 }
 
+// ReplaceDeadLetter reads the letter again, because a damaged letter's stored form cannot be told from was.
+func (e *engine) ReplaceDeadLetter(
+	ctx context.Context, partition int, q storage.Queue, was, with storage.Delivery,
+) (bool, error) {
+	keys := e.workKeys(partition, q)
+	topic := was.Topic.String()
+	first, err := e.runRepeatable(ctx, workScript, keys, "deadLetters", topic, 1, 1)
+	if err != nil || len(first) < 2 || asString(first[0]) != topic {
+		return false, err
+	}
+	stored := asBytes(first[1])
+	if !storage.IsStoredLetter(stored, was) {
+		return false, nil
+	}
+	replaced, err := e.runOnce(ctx, workScript, keys, "replaceDeadLetter", topic, stored, with.Append(nil))
+	return len(replaced) > 0, err
+}
+
 func (e *engine) AdjustCounts(ctx context.Context, partition int, usageDeltas map[string]int64, minHead int64) error {
 	args := []any{"adjust", minHead}
 	for fingerprint, delta := range usageDeltas {

@@ -254,6 +254,15 @@ function methods.putDeadLetter()
   return {}
 end
 
+-- Takes    a topic, the stored form that its dead letter must have, and the stored form to replace it with
+-- Returns  {1} if the letter was replaced, and otherwise {}
+function methods.replaceDeadLetter()
+  local topic, expected, letter = ARGV[2], ARGV[3], ARGV[4]
+  if call('HGET', DEAD_LETTERS, topic) ~= expected then return {} end
+  call('HSET', DEAD_LETTERS, topic, letter)
+  return {1}
+end
+
 -- Takes    a topic, and the time at which its dead letter must have died to be removed
 -- Returns  {}
 function methods.removeDeadLetter()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/internal/avro/avroname"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/internal/store/keys"
@@ -19,6 +20,14 @@ import (
 func isOutage(err error) bool {
 	return errors.Is(err, errcode.Unavailable) || errors.Is(err, errcode.OutcomeUnknown)
 }
+
+// A registryFault says that a record is sound, but that the registry lacks its schema or disagrees with it.
+// A repair must keep such a record.
+type registryFault struct{ error }
+
+func (f registryFault) Unwrap() error { return f.error }
+
+func isRegistryFault(err error) bool { return errors.As(err, new(registryFault)) }
 
 // A storedValue is a record whose envelope and schema are known.
 type storedValue struct {
@@ -53,13 +62,26 @@ func readValue(
 		return v, fmt.Errorf("it is filed as %s, but was written as %s", errcode.Quote(v.record.Fingerprint), fingerprint)
 	}
 	v.writer, err = t.WriterSchema(ctx, topic, fingerprint)
+	if errors.Is(err, errcode.SchemaNotFound) {
+		err = fmt.Errorf("%w; %s", err, v.versionToRegister())
+	}
 	if err != nil {
+		return v, registryFault{err}
+	}
+	if v.record.SchemaName == keys.SchemaName(v.writer) {
+		return v, nil
+	}
+	err = fmt.Errorf("it is filed as %s, but is a %s", errcode.Quote(v.record.SchemaName), v.writer)
+	if v.record.Format1 { // No checksum vouches for the name.
 		return v, err
 	}
-	if v.record.SchemaName != keys.SchemaName(v.writer) {
-		return v, fmt.Errorf("it is filed as %s, but is a %s", errcode.Quote(v.record.SchemaName), v.writer)
-	}
-	return v, nil
+	return v, registryFault{fmt.Errorf("%w by the registry; %s", err, v.versionToRegister())}
+}
+
+// versionToRegister says which version the value's schema had when the value was stored.
+func (v *storedValue) versionToRegister() string {
+	typ, major := avroname.CutMajor(v.record.SchemaName)
+	return fmt.Sprintf("its schema must be registered as version %d.x of %s", major, errcode.Quote(typ))
 }
 
 // checkPayload returns an error if the payload does not decode.

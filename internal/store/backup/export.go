@@ -146,7 +146,9 @@ func (x *tenantExport) writeValue(ctx context.Context, p *tenant.Partition, stor
 	if isOutage(err) {
 		return err
 	}
-	if err != nil {
+	// An import needs the schema, but files the value under whichever version the registry gives it.
+	onlyVersionDiffers := isRegistryFault(err) && value.writer != nil
+	if err != nil && !onlyVersionDiffers {
 		return x.skipDamage(fmt.Sprintf("the record of %s is damaged or missing: %v", errcode.Quote(stored.Topic), err))
 	}
 	record := value.record

@@ -181,14 +181,11 @@ func (r *partitionRepair) mendValues(ctx context.Context) (isCounted bool, err e
 	err = walkStored(ctx, r.tenant, r.partition, func(page []storage.InspectedTopic) error {
 		var damaged []DamagedData
 		for _, stored := range page {
-			value, err := readValue(ctx, r.tenant, r.partition, stored)
-			if err == nil {
-				err = value.checkPayload()
-			}
+			value, err := readSoundValue(ctx, r.tenant, r.partition, stored)
 			switch {
 			case isOutage(err):
 				return err
-			case err == nil || errors.Is(err, errcode.SchemaNotFound): // Registering the schema again makes it readable.
+			case err == nil || isRegistryFault(err):
 				census.note(stored.Topic, value.record.Fingerprint)
 				newestRevision = max(newestRevision, value.record.Revision)
 			default:
@@ -260,7 +257,7 @@ func (r *partitionRepair) removeDamagedLetters(ctx context.Context, sub rules.Su
 			if isOutage(problem) {
 				return problem
 			}
-			if problem == nil || errors.Is(problem, errcode.SchemaNotFound) {
+			if !errors.Is(problem, errcode.Damaged) {
 				continue
 			}
 			damaged := DamagedData{
@@ -269,10 +266,13 @@ func (r *partitionRepair) removeDamagedLetters(ctx context.Context, sub rules.Su
 			if mayRemove, err := r.save([]DamagedData{damaged}); !mayRemove {
 				return err
 			}
-			if err := r.tenant.Engine.SetDeadLetter(ctx, r.partition.Index, sub.Queue(), withoutValue(letter)); err != nil {
+			replaced, err := r.engine.ReplaceDeadLetter(ctx, r.partition.Index, sub.Queue(), letter, withoutValue(letter))
+			if err != nil {
 				return err
 			}
-			r.Report.Removed++
+			if replaced {
+				r.Report.Removed++
+			}
 		}
 		return nil
 	})

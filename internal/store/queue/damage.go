@@ -20,6 +20,9 @@ func isDamage(err error) bool {
 // giveUp makes a dead letter of a leased change that is damaged. If that fails, the change comes
 // again when its lease ends.
 func (m *Manager) giveUp(ctx context.Context, sub rules.Subscription, token string, d storage.Delivery, damage error) {
+	if !errors.Is(damage, errcode.Damaged) { // Decoding has counted that.
+		m.tenant.ReportDamage(d.Topic)
+	}
 	settlements := []storage.Settlement{{Topic: d.Topic, Token: token, Action: storage.GiveUpDamaged}}
 	_, err := m.tenant.Engine.Settle(ctx, m.tenant.PartitionOf(d.Topic).Index, sub.Queue(), settlements)
 	m.tenant.Log.Error("a damaged message becomes a dead letter",
