@@ -91,7 +91,7 @@ func (f *exportFlags) exportFromServer(
 	}
 	err = f.server.withClient(func(c *client.Client) (err error) {
 		if f.typeName != "" {
-			values, err = avroexport.Write(cmd.Context(), w, c, c.Registry(), f.typeName, opts.Progress)
+			values, err = avroexport.Write(cmd.Context(), w, c, c.Registry(), f.typeName, opts)
 		} else {
 			values, err = c.Export(cmd.Context(), w, opts)
 		}
@@ -113,7 +113,7 @@ func (f *exportFlags) exportFromStorage(
 			}
 		}
 		if f.typeName != "" {
-			values, err = avroexport.Write(ctx, w, store, store.Registry(), f.typeName, opts.Progress)
+			values, err = avroexport.Write(ctx, w, store, store.Registry(), f.typeName, opts)
 		} else {
 			values, err = store.Export(ctx, w, opts)
 		}

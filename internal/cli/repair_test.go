@@ -37,6 +37,8 @@ func TestRepairOfAFlippedBit(t *testing.T) {
 	wantOutput(t, 1, "verify", `"Site.7.Pump": the store holds a damaged record`)
 	wantOutput(t, 1, "export backup", "--skip-damaged")
 	wantOutput(t, 0, "export backup --skip-damaged", "Exported 299 values.")
+	wantOutput(t, 1, "export pumps.avro --type Pump", "Site.7.Pump")
+	wantOutput(t, 0, "export pumps.avro --type Pump --skip-damaged", "Exported 299 values.")
 	wantOutput(t, 1, "verify --repair --save missing/saved", "saving damaged data")
 	wantOutput(t, 1, "verify --repair --save statestored.db", "is a store")
 	wantOutput(t, 0, "verify --repair --save saved", "removed 1 damaged value.")

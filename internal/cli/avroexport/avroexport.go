@@ -41,10 +41,10 @@ const (
 
 // Write writes a row to w for each value of a major, and returns how many it wrote. name is a
 // major such as Reading_v1, or a type that has only one major. Every value is resolved into the
-// major's newest minor. Write calls progress with the count so far, after each page of values.
+// major's newest minor. Of the options, Write uses Progress, which must be set, and Damaged.
 func Write(
 	ctx context.Context, w io.Writer, source statestore.Reader, registry Registry, name string,
-	progress func(values int64),
+	export statestore.ExportOptions,
 ) (values int64, err error) {
 	newest, err := newestMinor(ctx, registry, name)
 	if err != nil {
@@ -66,9 +66,12 @@ func Write(
 		if err != nil {
 			return values, err
 		}
-		if len(page.Damaged) > 0 { // The file would lack a value without saying so.
-			return values, fmt.Errorf("%w: the stored value of %s cannot be read; put or delete it, and export again",
-				statestore.ErrDamaged, page.Damaged[0])
+		for _, topic := range page.Damaged {
+			damage := fmt.Errorf("%w: the stored value of %s cannot be read", statestore.ErrDamaged, topic)
+			if export.Damaged == nil { // The file would lack a value without saying so.
+				return values, fmt.Errorf("%w; put or delete it, or export the rest with --skip-damaged", damage)
+			}
+			export.Damaged(damage)
 		}
 		for i := range page.Entries {
 			row, err := encodeRow(ctx, source, newest, &page.Entries[i])
@@ -80,7 +83,7 @@ func Write(
 			}
 			values++
 		}
-		progress(values)
+		export.Progress(values)
 		if page.Next == "" {
 			return values, file.Close()
 		}
