@@ -18,13 +18,22 @@ import (
 //     store gets the backup's history. An empty store is always this case.
 //   - Each log has records of its own. The store keeps what it has, and gains the
 //     versions, definitions and subscriptions that it lacks.
-func (src rulesSource) Import(ctx context.Context, records [][]byte) ([]rules.ImportedSubscription, error) {
+func (src rulesSource) Import(
+	ctx context.Context, records [][]byte, beforeAdding func(queueIDs []string) error,
+) ([]rules.ImportedSubscription, error) {
 	backup, err := readBackupLog(records)
 	if err != nil {
 		return nil, errcode.InvalidRequest.Errorf("%v", err)
 	}
 	after, err := src.registry.updateDefinitions(ctx, commit, func(tx *transaction) error {
-		return tx.importLog(backup)
+		own := maps.Clone(tx.subscriptions)
+		if err := tx.importLog(backup); err != nil {
+			return err
+		}
+		if added := queuesAdded(own, tx.subscriptions); len(added) > 0 {
+			return beforeAdding(added)
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -40,6 +49,17 @@ func (src rulesSource) Import(ctx context.Context, records [][]byte) ([]rules.Im
 		imported = append(imported, rules.ImportedSubscription{Subscription: sub, GetsOwnValues: getsOwnValues})
 	}
 	return imported, nil
+}
+
+// queuesAdded returns the queue IDs that are in after and not in before. Both have subscriptions by name.
+func queuesAdded(before, after map[string]rules.Subscription) []string {
+	var added []string
+	for name, sub := range after {
+		if before[name].ID != sub.ID {
+			added = append(added, sub.ID)
+		}
+	}
+	return added
 }
 
 // readBackupLog builds the state of a backup's log. A backup is a file from outside, so

@@ -3,8 +3,11 @@ package statestore_test
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/alicebob/miniredis/v2"
 
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/internal/store/exportfile"
@@ -67,6 +70,59 @@ func TestAnotherExportAfterAnInterruptedImportLosesNoWork(t *testing.T) {
 	opts := statestore.ImportOptions{Match: topicpath.MustParsePattern("Site.0.>")}
 	testkit.Must(store.Import(t.Context(), bytes.NewReader(export(t, source)), opts))
 	wantJobs(t, store, schemareg.FromNow, "put Site.0.Pump #1")
+}
+
+func TestARerunImportDeliversToASubscriptionThatWasMadeMeanwhile(t *testing.T) {
+	file := export(t, withFinishedWork(t))
+	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
+		store := e.Open(statestore.Options{})
+		interruptImport(t, store, file)
+		testkit.Check(t, store.Unsubscribe(t.Context(), "jobs"))
+		jobs := subscribe(t, store, schemareg.Subscription{Start: schemareg.FromNow})
+
+		const remaining = finishedSites + 1 - storage.MaxCommitOps
+		wantImported(t, store, file, remaining, storage.MaxCommitOps)
+		jobs.wantState(remaining, 0, 0)
+	})
+}
+
+func TestAnAbandonedImportDoesNotRepeatTheWorkOfALaterSubscription(t *testing.T) {
+	abandoned := export(t, withFinishedWork(t))
+	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
+		store := e.Open(statestore.Options{})
+		interruptImport(t, store, abandoned)
+		testkit.Check(t, store.Unsubscribe(t.Context(), "jobs"))
+		jobs := subscribe(t, store, schemareg.Subscription{Start: schemareg.FromNow})
+		putPump(t, store, "late")
+		file := export(t, store)
+		jobs.complete(jobs.want("put Site.late.Pump #1")...)
+
+		wantImported(t, store, file, 0, storage.MaxCommitOps+1)
+		wantJobs(t, store, schemareg.FromNow)
+	})
+}
+
+func TestARefusedImportLeavesNoNote(t *testing.T) {
+	withDefinition := func(store *statestore.Store, name string) {
+		teststore.Register(t, store.Registry(), pump10)
+		def := schemareg.Definition{Name: name, Pattern: topicpath.MustParsePattern("Site.*.Pump"), Producer: "{Site}"}
+		_, _, err := store.Registry().Define(t.Context(), def)
+		testkit.Check(t, err)
+	}
+	source := teststore.Bolt(t).Open(statestore.Options{})
+	withDefinition(source, "theirs")
+	subscribe(t, source, schemareg.Subscription{Start: schemareg.FromNow})
+	redis := miniredis.RunT(t)
+	store := teststore.At(t, "redis://"+redis.Addr()).Open(statestore.Options{})
+	withDefinition(store, "ours")
+
+	_, err := store.Import(t.Context(), bytes.NewReader(export(t, source)), statestore.ImportOptions{})
+	testkit.WantError(t, err, schemareg.ErrDefinitionConflict)
+	for _, key := range redis.Keys() {
+		if strings.HasSuffix(key, ":imports") {
+			t.Errorf("%s is left", key)
+		}
+	}
 }
 
 func TestARepeatedImportDeliversOnlyWhatItRestores(t *testing.T) {

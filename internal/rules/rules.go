@@ -38,7 +38,12 @@ type Source[Schema any] interface {
 	//
 	// It returns the store's subscriptions for whose names the backup has a whole backlog,
 	// whether or not this call added them.
-	Import(ctx context.Context, records [][]byte) ([]ImportedSubscription, error)
+	//
+	// Before each attempt to add subscriptions, it calls beforeAdding with their queue IDs.
+	// An error from that ends the import.
+	Import(
+		ctx context.Context, records [][]byte, beforeAdding func(queueIDs []string) error,
+	) ([]ImportedSubscription, error)
 
 	// Subscribe records a new subscription, or changes the lease and the delivery limit
 	// of the subscription with that name. It ignores the fields ID and Starting.

@@ -6,24 +6,28 @@ import "context"
 
 var importsScript = newScript("common.lua", "imports.lua")
 
-func (e *engine) BeginImport(ctx context.Context, id, note string) (map[string]string, error) {
-	reply, err := e.setImportNote(ctx, id, note)
+func (e *engine) ImportedQueues(ctx context.Context) (map[string]string, error) {
+	reply, err := e.runImportsScript(ctx, "", nil)
 	if err != nil {
 		return nil, err
 	}
-	notes := map[string]string{}
+	importOf := map[string]string{}
 	for i := 0; i+1 < len(reply); i += 2 {
-		notes[asString(reply[i])] = asString(reply[i+1])
+		importOf[asString(reply[i])] = asString(reply[i+1])
 	}
-	return notes, nil
+	return importOf, nil
 }
 
-func (e *engine) EndImport(ctx context.Context, id string) error {
-	_, err := e.setImportNote(ctx, id, "")
+func (e *engine) SetImportOfQueues(ctx context.Context, importID string, queueIDs []string) error {
+	_, err := e.runImportsScript(ctx, importID, queueIDs)
 	return err
 }
 
-func (e *engine) setImportNote(ctx context.Context, id, note string) ([]any, error) {
+func (e *engine) runImportsScript(ctx context.Context, importID string, queueIDs []string) ([]any, error) {
+	args := []any{importID}
+	for _, id := range queueIDs {
+		args = append(args, id)
+	}
 	k := &e.partitions[0]
-	return e.runOnce(ctx, importsScript, []string{k.state, k.imports}, id, note)
+	return e.runOnce(ctx, importsScript, []string{k.state, k.imports}, args...)
 }

@@ -1,16 +1,17 @@
--- Adds or removes the note of an unfinished import. It implements storage.Imports.
+-- Notes which unfinished import has added some queues, or removes their notes. It implements storage.Imports.
 --
--- Takes    the keys and the arguments that are named below
--- Returns  the notes that there are afterwards, as {id, note, id, note, ...}
+-- Takes    the keys and the argument that are named below, and then any number of queue IDs
+-- Returns  the notes that there are afterwards, as {queue ID, import ID, queue ID, import ID, ...}
 
 local STATE, IMPORTS = unpack(KEYS)
-local id = ARGV[1]
-local note = ARGV[2] -- "" to remove it
+local importID = ARGV[1] -- "" to remove the notes
 
 if not call('HGET', STATE, 'head') then return redis.error_reply(GONE) end
-if note == '' then
-  call('HDEL', IMPORTS, id)
-else
-  call('HSETNX', IMPORTS, id, note)
+for i = 2, #ARGV do
+  if importID == '' then
+    call('HDEL', IMPORTS, ARGV[i])
+  else
+    call('HSET', IMPORTS, ARGV[i], importID)
+  end
 end
 return call('HGETALL', IMPORTS)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -36,4 +37,13 @@ func TestAnExportThatFailsMidwayIsNotAWholeAnswer(t *testing.T) {
 	testkit.Check(t, download(http.MethodHead))
 	redis.HSet("statestored:{default:0/1}:values", "Site.2.Pump", "garbage")
 	testkit.WantError(t, download(http.MethodGet), io.ErrUnexpectedEOF)
+
+	t.Run("curl exits with an error", func(t *testing.T) {
+		const partialFile = 18 // curl's exit status for a transfer that ends early
+		curl := exec.CommandContext(t.Context(), testkit.Program(t, "curl"), "--disable", "--noproxy", "*", "-s", url)
+		received, err := curl.Output()
+		if len(received) == 0 || curl.ProcessState.ExitCode() != partialFile {
+			t.Errorf("got %d bytes, %v", len(received), err)
+		}
+	})
 }

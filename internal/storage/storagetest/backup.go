@@ -59,13 +59,14 @@ func testRestoreKeepsTheLastSequences(s *suite) {
 }
 
 func testImports(s *suite) {
-	begin := func(id, note string) string {
-		return fmt.Sprint(testkit.Must(s.engine.BeginImport(s.Context(), id, note)))
+	notes := func() string { return fmt.Sprint(testkit.Must(s.engine.ImportedQueues(s.Context()))) }
+	set := func(importID string, queueIDs ...string) string {
+		testkit.Check(s, s.engine.SetImportOfQueues(s.Context(), importID, queueIDs))
+		return notes()
 	}
-	testkit.Check(s, s.engine.EndImport(s.Context(), "a"))
-	s.equal(begin("a", "first"), "map[a:first]")
-	s.equal(begin("a", "second"), "map[a:first]")
-	s.equal(begin("b", "other"), "map[a:first b:other]")
-	testkit.Check(s, s.engine.EndImport(s.Context(), "a"))
-	s.equal(begin("a", "third"), "map[a:third b:other]")
+	s.equal(notes(), "map[]")
+	s.equal(set("", "a"), "map[]")
+	s.equal(set("first", "a", "b"), "map[a:first b:first]")
+	s.equal(set("second", "b", "c"), "map[a:first b:second c:second]")
+	s.equal(set("", "a", "c"), "map[b:second]")
 }

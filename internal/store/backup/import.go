@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/store/exportfile"
@@ -118,10 +119,7 @@ func (im *Importer) nextTenant(ctx context.Context, previous section, line expor
 	if err != nil {
 		return nil, line.Fault(err)
 	}
-	unfinished, err := beginImport(ctx, t, line.ExportedAt, im.Match)
-	if err != nil {
-		return nil, err
-	}
+	unfinished := newUnfinishedImport(t, line.ExportedAt, im.Match)
 	im.begun = append(im.begun, unfinished)
 	return &tenantImport{
 		Importer:       im,
@@ -182,12 +180,16 @@ func (ti *tenantImport) flushEvents(ctx context.Context) error {
 	if ti.importedEvents == len(ti.events) {
 		return nil
 	}
-	imported, err := ti.tenant.Rules.Import(ctx, ti.events)
+	imported, err := ti.unfinished.importRegistry(ctx, ti.events)
 	if err != nil {
 		return fmt.Errorf("the registry of the tenant %s: %w", ti.tenant.Name, err)
 	}
+	added, err := ti.unfinished.addedQueues(ctx)
+	if err != nil {
+		return err
+	}
 	for _, sub := range imported {
-		if ti.unfinished.foundQueue(sub.ID) {
+		if !slices.Contains(added, sub.ID) {
 			continue
 		}
 		ti.restoredQueues[sub.ID] = true

@@ -68,9 +68,15 @@ func (ti *tenantImport) subscriptionFor(name string, topic topicpath.Topic) (sub
 func (ti *tenantImport) flushBacklog(ctx context.Context) error {
 	batch := ti.backlog
 	ti.backlog = backlogBatch{}
-	if len(batch.requests) > 0 && ti.unfinished.isUpToDate(batch.sub.ID) {
+	if len(batch.requests) == 0 {
+		return nil
+	}
+	isUpToDate, err := ti.unfinished.isUpToDate(ctx, batch.sub.ID)
+	if err != nil {
+		return err
+	}
+	if isUpToDate {
 		// The subscription was given each stored value when it was stored, and may have completed it since.
-		var err error
 		batch.requests, err = ti.withoutStoredTopics(ctx, batch.partition, batch.requests)
 		if err != nil {
 			return err

@@ -199,7 +199,7 @@ func (ti *tenantImport) commit(ctx context.Context, p *tenant.Partition, ops []s
 	}
 	if results[0][0].Verdict == storage.RegistryChanged {
 		// The change may be a failover that lost the imported events, so import them again.
-		if _, err := ti.tenant.Rules.Import(ctx, ti.events); err != nil {
+		if _, err := ti.unfinished.importRegistry(ctx, ti.events); err != nil {
 			return nil, err
 		}
 		return nil, tenant.ErrRegistryChanged
