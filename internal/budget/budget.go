@@ -223,7 +223,9 @@ func (b *Budget) heldInTheWay(n need, size int64) int64 {
 		// Under a small budget, one answer may be larger than all that may be held. It must still get its turn.
 		return b.held + min(size, b.limit/2) - b.maxHeld()
 	case toStream:
-		return b.held + min(size, b.quarter()) - b.maxHeldForStreams()
+		// What was shared by force may be queued for the very watch that waits, so it must not be in the way.
+		sharedByForce := max(b.shared-b.quarter(), 0)
+		return b.held - sharedByForce + min(size, b.quarter()) - b.maxHeldForStreams()
 	case toReserveToKeep:
 		return b.held - b.maxHeld()
 	default:

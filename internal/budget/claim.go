@@ -103,9 +103,10 @@ func (c *Claim) AwaitHold(ctx context.Context, size int) error {
 	return c.counting(c.awaitHold(ctx, size))
 }
 
-// AwaitHoldForEver is AwaitHold that waits until ctx ends.
-func (c *Claim) AwaitHoldForEver(ctx context.Context, size int) error {
-	return persist(func() error { return c.awaitHold(ctx, size) }, nil)
+// AwaitHoldForEver is AwaitHold that waits until ctx ends. It calls stillWaiting every MaxWait,
+// and stops if that fails.
+func (c *Claim) AwaitHoldForEver(ctx context.Context, size int, stillWaiting func() error) error {
+	return persist(func() error { return c.awaitHold(ctx, size) }, stillWaiting)
 }
 
 func (c *Claim) awaitHold(ctx context.Context, size int) error {

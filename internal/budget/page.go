@@ -65,7 +65,7 @@ func (r PageRead[Page]) Await(ctx context.Context, c *Claim, stillWaiting func()
 		return page, err
 	}
 	cost := c.Account.Budget.PageCost(r.MaxBytes)
-	if err := persist(func() error { return c.awaitHold(ctx, cost) }, stillWaiting); err != nil {
+	if err := c.AwaitHoldForEver(ctx, cost, stillWaiting); err != nil {
 		return page, err
 	}
 	page, size, err := r.Read()

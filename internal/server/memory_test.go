@@ -1,11 +1,13 @@
 package server_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/statestored/statestored/internal/server/caller"
 	"github.com/statestored/statestored/internal/testing/testkit"
@@ -168,5 +170,39 @@ func TestWatchersMissNothingUnderASmallBudget(t *testing.T) {
 			<-done
 		}
 		awaitFreeMemory(t, url)
+	})
+}
+
+func TestAWatcherGetsATransactionThatIsLargerThanItsShareOfTheBudget(t *testing.T) {
+	teststore.EachEngine(t, func(t *testing.T, engine *teststore.Engine) {
+		store := engine.Open(statestore.Options{})
+		teststore.Register(t, store.Registry(), teststore.Pump11)
+		url := teststore.ServeTo(t, store, caller.Access{MaxMemory: 16 << 20})
+		var ops []statestore.Op
+		for i := range 10 {
+			ops = append(ops, teststore.JSON(fmt.Sprintf("Site.1.Hall.%d.Pump", i), largePump))
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+		defer cancel()
+		puts := 0
+		for event, err := range teststore.Connect(t, url).Watch(ctx, statestore.WatchOptions{}) {
+			testkit.Check(t, err)
+			if event.Kind == statestore.EventSynced {
+				testkit.Must(store.Txn(ctx, ops))
+			}
+			if event.Kind != statestore.EventPut {
+				continue
+			}
+			if got, want := event.Entry.Envelope.Topic, ops[puts].Envelope.Topic; got != want {
+				t.Fatalf("got a put of %s, want one of %s", got, want)
+			}
+			puts++
+			if !event.More {
+				break
+			}
+		}
+		if puts != len(ops) {
+			t.Errorf("the run had %d puts", puts)
+		}
 	})
 }

@@ -22,6 +22,7 @@ var (
 	errStopping       = errcode.Unavailable.Errorf("the server is stopping")
 	errTooManyStreams = errcode.Overloaded.Errorf(
 		"the server has as many streams as it takes; try again shortly, or raise --max-connections")
+	errWatcherLeft = errors.New("the watcher has stopped")
 )
 
 // A Stream makes the calls that can last long: watches, exports, and waits for messages or
@@ -97,6 +98,14 @@ func (s *Stream) Watch(
 
 		var event statestore.Event // One variable serves all events, to save an allocation for each.
 		started := false
+		inRun := false // whether the last event had More set
+		sendHeartbeat := func() error {
+			// The heartbeat must not end a transaction's run of events.
+			if !yield(&statestore.Event{Kind: statestore.EventHeartbeat, More: inRun}, nil) {
+				return errWatcherLeft
+			}
+			return nil
+		}
 		for event, err = range store.Watch(s.ctx, opts) {
 			switch {
 			case s.ctx.Err() != nil:
@@ -104,16 +113,19 @@ func (s *Stream) Watch(
 			case err == nil && event.Kind == statestore.EventStale && !started:
 				err = event.Cause
 			case err == nil && event.Kind == statestore.EventPut:
-				err = s.preparePut(&event, resolver)
+				err = s.preparePut(&event, resolver, sendHeartbeat)
 			}
 			if err != nil {
-				yield(nil, err)
+				if !errors.Is(err, errWatcherLeft) {
+					yield(nil, err)
+				}
 				return
 			}
 			if !yield(&event, nil) {
 				return
 			}
 			started = true
+			inRun = event.More
 			event = statestore.Event{} // An idle watch must not keep its last value.
 			s.caller.answerClaim().Release()
 			s.pageRoom = 0
@@ -122,13 +134,18 @@ func (s *Stream) Watch(
 }
 
 // preparePut makes room in the memory budget for the front end to encode a put event, and resolves its value.
-func (s *Stream) preparePut(event *statestore.Event, resolver *statestore.Resolver) error {
+// While it waits for room, it calls stillWaiting every budget.MaxWait.
+func (s *Stream) preparePut(event *statestore.Event, resolver *statestore.Resolver, stillWaiting func() error) error {
 	size := len(event.Entry.Envelope.Payload)
 	// A watch that holds a page has had its turn. If it waited here, the pages could fill the budget for good.
 	s.pageRoom = s.caller.memory.account.Held() / budget.PageCopies
 	holdsPage := s.caller.memory.account.Held() >= size
 	if size > budget.SmallSize && !holdsPage {
-		if err := s.caller.answerClaim().AwaitHoldForEver(s.ctx, budget.Cost(size)); err != nil {
+		err := s.caller.answerClaim().AwaitHoldForEver(s.ctx, budget.Cost(size), stillWaiting)
+		if errors.Is(err, errWatcherLeft) {
+			return err
+		}
+		if err != nil {
 			return context.Cause(s.ctx)
 		}
 	}
@@ -193,4 +210,9 @@ func (s *Stream) Export(w io.Writer) error {
 	}
 	_, err = store.Export(s.ctx, w, statestore.ExportOptions{})
 	return err
+}
+
+// MayBuffer reports whether a front end may keep a watch's event, to send it together with the next one.
+func MayBuffer(event *statestore.Event) bool {
+	return event.More && event.Kind != statestore.EventHeartbeat
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/statestored/statestored/internal/avro/jsontext"
 	"github.com/statestored/statestored/internal/scratch"
+	"github.com/statestored/statestored/internal/server/caller"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
@@ -81,11 +82,11 @@ func (w *watchWriter) writeEvent(event *statestore.Event) (ok bool) {
 		w.problem(err) // This logs the error. The client sees only that the stream ends.
 		return false
 	}
-	if event.More && len(data) < watchWriteSize && w.answerBegun() {
+	if caller.MayBuffer(event) && len(data) < watchWriteSize && w.answerBegun() {
 		return true
 	}
 	w.source.HoldEvents(len(data))
-	if event.More {
+	if caller.MayBuffer(event) {
 		_, err = w.Write(data)
 	} else {
 		err = w.writeNow(data)

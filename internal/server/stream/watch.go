@@ -66,7 +66,7 @@ func (s *eventSender) sendEvent(event *statestore.Event) (ok bool) {
 		s.problem(err) // This logs the error. The client sees only that the watch ends.
 		return false
 	}
-	if event.More && len(data) < burstSize && s.begun {
+	if caller.MayBuffer(event) && len(data) < burstSize && s.begun {
 		return true
 	}
 	s.begun = true

@@ -3,6 +3,7 @@ package feed
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -195,7 +196,8 @@ func (h *Hub) positionsOf(l *listener) []int64 {
 }
 
 // enqueue adds a change to each listener's queue. It drops a listener whose queue is full, or for whose
-// change the memory budget has no room. But it does so only between two log entries, because a cursor cannot point inside an entry.
+// change the memory budget has no room. A listener gets all of its changes in a log entry or none,
+// because a cursor cannot point inside an entry.
 func (h *Hub) enqueue(listeners []*listener, change *loggedChange) {
 	for _, l := range listeners {
 		if l.droppedAt != nil { // It was dropped for this change, which matched two of its patterns.
@@ -210,8 +212,9 @@ func (h *Hub) enqueue(listeners []*listener, change *loggedChange) {
 			isMidEntry = last.inSameEntry(change)
 		}
 		isFull := l.queueSize > maxQueueSize && !isMidEntry
-		mustFit := isMidEntry || l.queueSize+change.size() <= minQueueSize
+		mustFit := l.queueSize+change.size() <= minQueueSize
 		if isFull || !change.hold(l.budget, mustFit) {
+			l.takeBackEntryOf(change)
 			h.drop(l, nil)
 			continue
 		}
@@ -219,6 +222,17 @@ func (h *Hub) enqueue(listeners []*listener, change *loggedChange) {
 		l.queueSize += change.size()
 		l.signal()
 	}
+}
+
+// takeBackEntryOf removes from the queue the changes that are in the same log entry as change.
+func (l *listener) takeBackEntryOf(change *loggedChange) {
+	start := len(l.queue)
+	for start > 0 && l.queue[start-1].inSameEntry(change) {
+		start--
+		l.queueSize -= l.queue[start].size()
+	}
+	l.release(l.queue[start:])
+	l.queue = slices.Delete(l.queue, start, len(l.queue))
 }
 
 func (h *Hub) drop(l *listener, cause error) {
