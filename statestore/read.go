@@ -2,13 +2,11 @@ package statestore
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/storage"
-	"github.com/statestored/statestored/internal/store/tenant"
 	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/topicpath"
 )
@@ -32,7 +30,7 @@ func (s *Store) Get(ctx context.Context, topic topicpath.Topic) (Entry, error) {
 	if err := s.checkRead(topic); err != nil {
 		return Entry{}, err
 	}
-	record, err := s.tenant.QueueRead(ctx, topic).Wait(ctx)
+	record, err := s.tenant.Get(ctx, topic)
 	if err != nil {
 		return Entry{}, err
 	}
@@ -58,65 +56,45 @@ func (s *Store) GetBatch(ctx context.Context, topics []topicpath.Topic) ([]Batch
 	if err := checkBatchCount(len(topics), MaxPageEntries); err != nil {
 		return nil, err
 	}
-	// The sizes are not known in advance, so memory is bounded by reading a chunk at a time.
-	const chunkSize = 128
-	batch := getBatch{store: s, items: make([]BatchItem[Entry], 0, len(topics))}
-	for chunk := range slices.Chunk(topics, chunkSize) {
-		batch.read(ctx, chunk)
+	items := make([]BatchItem[Entry], len(topics))
+	readable := make([]topicpath.Topic, 0, len(topics))
+	for i, topic := range topics {
+		items[i].Err = s.checkRead(topic)
+		if items[i].Err == nil {
+			readable = append(readable, topic)
+		}
 	}
-	return batch.items, nil
-}
+	results, err := s.tenant.GetBatch(ctx, readable, MaxPageBytes)
+	if err != nil {
+		return nil, err
+	}
 
-// A getBatch collects the items of one call of GetBatch.
-type getBatch struct {
-	store *Store
-	items []BatchItem[Entry]
-	bytes int
+	size := 0
+	for i := range items {
+		item := &items[i]
+		if item.Err != nil {
+			continue
+		}
+		if len(results) == 0 {
+			item.Err = errBatchFull
+			continue
+		}
+		result := &results[0]
+		results = results[1:]
+		size += len(result.Record.Body)
+		switch {
+		case size > MaxPageBytes:
+			item.Err = errBatchFull
+		case result.Err != nil:
+			item.Err = result.Err
+		default:
+			item.Value, item.Err = s.decode(ctx, topics[i], result.Record)
+		}
+	}
+	return items, nil
 }
 
 var errBatchFull = errcode.TooLarge.Errorf("the batch has reached %d bytes; ask for this topic again", MaxPageBytes)
-
-func (b *getBatch) isFull() bool { return b.bytes > MaxPageBytes }
-
-// read adds an item for each topic.
-func (b *getBatch) read(ctx context.Context, topics []topicpath.Topic) {
-	if b.isFull() {
-		for range topics {
-			b.items = append(b.items, BatchItem[Entry]{Err: errBatchFull})
-		}
-		return
-	}
-
-	reads := make([]tenant.PendingRead, len(topics))
-	refusals := make([]error, len(topics))
-	for i, topic := range topics {
-		refusals[i] = b.store.checkRead(topic)
-		if refusals[i] == nil {
-			reads[i] = b.store.tenant.QueueRead(ctx, topic)
-		}
-	}
-	if len(b.store.tenant.Partitions) > 1 { // Let the partitions work at the same time.
-		for _, read := range reads {
-			read.Start()
-		}
-	}
-
-	for i, topic := range topics {
-		var record storage.Record
-		item := BatchItem[Entry]{Err: refusals[i]}
-		if item.Err == nil {
-			record, item.Err = reads[i].Wait(ctx)
-		}
-		b.bytes += len(record.Body)
-		if b.isFull() {
-			item.Err = errBatchFull
-		}
-		if item.Err == nil {
-			item.Value, item.Err = b.store.decode(ctx, topic, record)
-		}
-		b.items = append(b.items, item)
-	}
-}
 
 // Deprecation returns when a topic's definition was deprecated, and when it stops taking
 // writes. Both times are zero if the topic has no deprecated definition. The answer comes

@@ -10,6 +10,8 @@ const (
 	// SmallSize is how many bytes a request may hold however full the budget is, so that large
 	// requests cannot shut out small ones. Work of that size needs no reservation either.
 	SmallSize = 64 << 10
+	// SmallValue is the size of the largest value that can be read without a reservation.
+	SmallValue = SmallSize / copies
 	// uncountedSize is how many of a request's bytes are not even counted. Most requests thus never take the lock.
 	uncountedSize = 8 << 10
 )
@@ -59,6 +61,22 @@ func (c *Claim) Reserve(ctx context.Context, size int) error {
 // earlier results of that kind have overdrawn the budget.
 func (c *Claim) ReserveToKeep(ctx context.Context, size int) error {
 	return c.counting(c.reserve(ctx, toReserveToKeep, size))
+}
+
+// TryReserve is Reserve that does not wait. It reports whether there was room.
+func (c *Claim) TryReserve(size int) bool {
+	c.Release()
+	if c.Account == nil || size <= SmallSize {
+		return true
+	}
+	b := c.Account.Budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.tryTake(toReserve, int64(size)) {
+		return false
+	}
+	c.reserved = int64(size)
+	return true
 }
 
 func (c *Claim) reserve(ctx context.Context, n need, size int) error {
@@ -184,10 +202,13 @@ func (c *Claim) counting(err error) error {
 type claimKey struct{}
 
 // WithClaim returns a context that carries the claim for a request's answer. It is for the calls
-// in which only the store knows when it reads: those that wait, and those that go on and on.
+// in which only the store knows when it reads, or how much: gets, those that wait, and those that go on and on.
 func WithClaim(ctx context.Context, c *Claim) context.Context {
 	return context.WithValue(ctx, claimKey{}, c)
 }
+
+// HasClaim reports whether a context carries a claim.
+func HasClaim(ctx context.Context) bool { return ctx.Value(claimKey{}) != nil }
 
 // ClaimOf returns the claim that a context carries, or else one without an Account.
 func ClaimOf(ctx context.Context) *Claim {

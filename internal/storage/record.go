@@ -39,7 +39,13 @@ type Record struct {
 	// Damaged is the stored form of a record that does not parse or that fails its checksum, and
 	// otherwise nil. None of those bytes can be trusted, so [ReadRecord] sets no other field then.
 	Damaged []byte
+	// Withheld is the size of a record that exceeds the limit of a [Read], and otherwise 0.
+	// No other field is set then.
+	Withheld int
 }
+
+// Size returns roughly how many bytes a record takes, or would take if it were not withheld.
+func (r Record) Size() int { return len(r.Body) + len(r.Damaged) + r.Withheld }
 
 // recordHeaderFields is how many fields come before a record's body.
 const recordHeaderFields = 4

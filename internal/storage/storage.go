@@ -65,6 +65,9 @@ type Engine interface {
 	// Get returns the topics' records as they were at one instant. A topic whose
 	// value is absent or has expired gets the zero Record.
 	Get(ctx context.Context, partition int, topics []topicpath.Topic) ([]Record, error)
+	// GetWithin is Get with a limit for each record. In place of a larger record it
+	// returns only the size, in Withheld, and may do so even if the value has expired.
+	GetWithin(ctx context.Context, partition int, reads []Read) ([]Record, error)
 	// Scan reads part of an index at one instant. It leaves out expired values.
 	Scan(ctx context.Context, partition int, scan Scan) (ScanResult, error)
 
@@ -102,6 +105,23 @@ type Engine interface {
 	// Close releases the connections or the file, which all the tenants' engines
 	// share. Later calls fail with errcode.Unavailable.
 	Close() error
+}
+
+// A Read is one topic of [Engine.GetWithin].
+type Read struct {
+	Topic topicpath.Topic
+	// MaxBytes limits the record's size, or is 0 for no limit. An engine may count the record's header too.
+	MaxBytes int
+	// Lenient lets an engine return a larger record, if it has fetched that record anyway.
+	Lenient bool
+}
+
+// Limit returns the record, or only its size if that exceeds MaxBytes.
+func (r Read) Limit(record Record) Record {
+	if size := record.Size(); r.MaxBytes > 0 && size > r.MaxBytes {
+		return Record{Withheld: size}
+	}
+	return record
 }
 
 // MaxAwait is the longest wait of [Engine.AwaitChanges].

@@ -34,6 +34,17 @@ func (e *engine) Get(_ context.Context, index int, topics []topicpath.Topic) ([]
 	return records, err
 }
 
+func (e *engine) GetWithin(_ context.Context, index int, reads []storage.Read) ([]storage.Record, error) {
+	records := make([]storage.Record, len(reads))
+	err := e.view(index, func(p *partition) {
+		for i, read := range reads {
+			record, _ := p.liveRecord(read.Topic.String())
+			records[i] = read.Limit(record).Clone()
+		}
+	})
+	return records, err
+}
+
 func (e *engine) Scan(_ context.Context, index int, scan storage.Scan) (result storage.ScanResult, err error) {
 	err = e.view(index, func(p *partition) { result = p.scan(scan) })
 	return result, err

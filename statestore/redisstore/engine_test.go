@@ -116,7 +116,7 @@ func editedRedisBackend(t *testing.T, edits ...scriptEdit) storagetest.Backend {
 	sources := map[string]string{} // by the hash of the original
 	for _, s := range []*script{
 		commitScript, workScript, registryScript, sweepScript, scanScript, changesScript, inspectScript, sizesScript,
-		upgradeScript,
+		upgradeScript, getScript,
 	} {
 		sources[s.sha] = s.source
 	}

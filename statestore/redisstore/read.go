@@ -60,6 +60,58 @@ func (e *engine) Get(ctx context.Context, partition int, topics []topicpath.Topi
 	return records, nil
 }
 
+// maxUnmeasured is how many records a tenant's partitions together fetch at once without knowing their sizes.
+const maxUnmeasured = 64
+
+// GetWithin needs a script to keep large records in Redis, and a script costs Redis more than HMGET.
+// So it fetches a few records whatever their sizes, and applies the limits afterwards.
+func (e *engine) GetWithin(ctx context.Context, partition int, reads []storage.Read) ([]storage.Record, error) {
+	areFew := len(reads) <= max(maxUnmeasured/len(e.partitions), 2)
+	if !areFew && slices.ContainsFunc(reads, func(read storage.Read) bool { return read.MaxBytes > 0 }) {
+		return e.getByScript(ctx, partition, reads)
+	}
+	topics := make([]topicpath.Topic, len(reads))
+	for i, read := range reads {
+		topics[i] = read.Topic
+	}
+	records, err := e.Get(ctx, partition, topics)
+	if err != nil {
+		return nil, err
+	}
+	for i, read := range reads {
+		if !read.Lenient {
+			records[i] = read.Limit(records[i])
+		}
+	}
+	return records, nil
+}
+
+func (e *engine) getByScript(ctx context.Context, partition int, reads []storage.Read) ([]storage.Record, error) {
+	args := make([]any, 2*len(reads))
+	for i, read := range reads {
+		args[i] = read.Topic.String()
+		args[len(reads)+i] = read.MaxBytes
+	}
+	k := &e.partitions[partition]
+	reply, err := e.runRepeatable(ctx, getScript, []string{k.state, k.values}, args...)
+	if err != nil {
+		return nil, err
+	}
+	if len(reply) != 1+len(reads) {
+		return nil, unexpectedReply("get.lua", reply)
+	}
+	now := asInt(reply[0])
+	records := make([]storage.Record, len(reads))
+	for i, stored := range reply[1:] {
+		if size, isSize := stored.(int64); isSize {
+			records[i].Withheld = int(size)
+		} else if record := asRecord(stored); record.LiveAt(now) {
+			records[i] = record
+		}
+	}
+	return records, nil
+}
+
 // parseRecords reads a reply to HMGET of count topics.
 func parseRecords(reply []any, count int) ([]storage.Record, error) {
 	if len(reply) != count {

@@ -23,6 +23,7 @@ var (
 	sweepScript    = newScript("common.lua", "dedup.lua", "sweep.lua")
 	upgradeScript  = newScript("common.lua", "upgrade.lua")
 	scanScript     = newScript("common.lua", "shapes.lua", "scan.lua")
+	getScript      = newScript("common.lua", "get.lua")
 	trimScript     = newScript("common.lua", "logtrim.lua")
 	changesScript  = newScript("common.lua", "changes.lua")
 	inspectScript  = newScript("common.lua", "inspect.lua")

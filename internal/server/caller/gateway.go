@@ -44,7 +44,6 @@ type Gateway struct {
 	connections connectionTable
 	streams     atomic.Int64 // how many are open
 	budget      *budget.Budget
-	valueSizes  *valueSizes
 
 	stopping      context.Context // ends when StopStreams is called
 	stop          context.CancelFunc
@@ -60,7 +59,6 @@ func NewGateway(store *statestore.Store, access Access, log *slog.Logger) *Gatew
 		access:         access,
 		metrics:        metrics.New(store, memory),
 		budget:         memory,
-		valueSizes:     newValueSizes(store.MaxEnvelope()),
 		log:            log,
 		anonymousStore: restrict(store, nil),
 		connections:    connectionTable{open: map[net.Conn]*connection{}},

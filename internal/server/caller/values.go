@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/statestored/statestored/internal/budget"
+	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
 )
@@ -16,14 +17,22 @@ func (c *Caller) Get(ctx context.Context, topic topicpath.Topic) (statestore.Ent
 	if err != nil {
 		return statestore.Entry{}, err
 	}
-	if err := c.reserve(ctx, budget.Cost(c.gateway.valueSizes.predict(topic))); err != nil {
-		return statestore.Entry{}, err
+	return store.Get(budget.WithClaim(ctx, c.answerClaim()), topic)
+}
+
+// ErrBatchFull is the error of each item of a batch get for which the answer has no room.
+var ErrBatchFull = errcode.TooLarge.Errorf(
+	"the answer has reached %d bytes; ask for this topic again", statestore.MaxPageBytes)
+
+// GetBatch is [statestore.Store.GetBatch]. It needs [ReadValues].
+func (c *Caller) GetBatch(
+	ctx context.Context, topics []topicpath.Topic,
+) ([]statestore.BatchItem[statestore.Entry], error) {
+	store, err := c.forReading(ctx, ReadValues)
+	if err != nil {
+		return nil, err
 	}
-	entry, err := store.Get(ctx, topic)
-	if err == nil {
-		c.gateway.valueSizes.note(topic, sizeOf(&entry.Envelope))
-	}
-	return entry, err
+	return store.GetBatch(budget.WithClaim(ctx, c.answerClaim()), topics)
 }
 
 // List is [statestore.Store.List]. It needs [ReadValues].
@@ -35,14 +44,7 @@ func (c *Caller) List(ctx context.Context, opts statestore.ListOptions) (statest
 	if err := c.reservePage(ctx, opts.Limit); err != nil {
 		return statestore.Page{}, err
 	}
-	page, err := store.List(ctx, opts)
-	if !opts.OmitPayloads {
-		for i := range page.Entries {
-			env := &page.Entries[i].Envelope
-			c.gateway.valueSizes.note(env.Topic, sizeOf(env))
-		}
-	}
-	return page, err
+	return store.List(ctx, opts)
 }
 
 // reservePage reserves memory for a page of up to limit values. A limit of 0 stands for the default.
@@ -83,19 +85,7 @@ func (c *Caller) Apply(ctx context.Context, op statestore.Op) (statestore.Result
 	if err != nil {
 		return statestore.Result{}, err
 	}
-	c.noteSizes(op)
 	return store.Apply(ctx, op)
-}
-
-// noteSizes records the sizes of the values that are about to be put. It passes over the small ones,
-// so that a write which then fails cannot make an unknown attribute look small.
-func (c *Caller) noteSizes(ops ...statestore.Op) {
-	for i := range ops {
-		env := &ops[i].Envelope
-		if size := sizeOf(env) + len(ops[i].JSON); budget.Cost(size) > budget.SmallSize {
-			c.gateway.valueSizes.note(env.Topic, size)
-		}
-	}
 }
 
 // Validate is [statestore.Store.Validate]. It needs [WriteValues].
@@ -115,7 +105,6 @@ func (c *Caller) ApplyBatch(
 	if err != nil {
 		return nil, err
 	}
-	c.noteSizes(ops...)
 	return store.ApplyBatch(ctx, ops)
 }
 
@@ -125,7 +114,6 @@ func (c *Caller) Txn(ctx context.Context, ops []statestore.Op) ([]statestore.Res
 	if err != nil {
 		return nil, err
 	}
-	c.noteSizes(ops...)
 	return store.Txn(ctx, ops)
 }
 

@@ -39,6 +39,7 @@ var tests = []struct {
 }{
 	{"Records", testRecords},
 	{"StoredAtAndWrittenBy", testStoredAtAndWrittenBy},
+	{"GetWithin", testGetWithin},
 	{"Reopen", testReopen},
 	{"Tenants", testTenants},
 	{"Closed", testClosed},

@@ -11,7 +11,6 @@ import (
 	"github.com/statestored/statestored/internal/coalesce"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/storage"
-	"github.com/statestored/statestored/topicpath"
 )
 
 const (
@@ -31,7 +30,7 @@ type Partition struct {
 
 	tenant  *Tenant
 	commits coalesce.Queue[storage.Txn, commitOutcome]
-	reads   coalesce.Queue[topicpath.Topic, storage.Record]
+	reads   coalesce.Queue[storage.Read, storage.Record]
 	// newestSeen is the highest revision that storage has reported to this process.
 	// If storage later lacks that revision, it has lost writes.
 	newestSeen atomic.Int64
@@ -117,9 +116,9 @@ func (p *Partition) commitTogether(ctx context.Context, txns []storage.Txn) ([]c
 	return outcomes, nil
 }
 
-func (p *Partition) runReads(ctx context.Context, topics []topicpath.Topic) ([]storage.Record, error) {
-	p.tenant.Observer.Get().Fetched(len(topics))
-	return p.tenant.Engine.Get(ctx, p.Index, topics)
+func (p *Partition) runReads(ctx context.Context, reads []storage.Read) ([]storage.Record, error) {
+	p.tenant.Observer.Get().Fetched(len(reads))
+	return p.tenant.Engine.GetWithin(ctx, p.Index, reads)
 }
 
 // noteRevision raises newestSeen to a revision.
@@ -168,13 +167,13 @@ func (p *Partition) Commit(ctx context.Context, txn storage.Txn) ([]storage.Resu
 
 // A PendingRead is the read of one topic that has been queued.
 type PendingRead struct {
-	call coalesce.Call[topicpath.Topic, storage.Record]
+	call coalesce.Call[storage.Read, storage.Record]
 }
 
 // QueueRead queues the read of a topic in its partition. Like QueueCommit, it may send
 // nothing until Start or Wait.
-func (t *Tenant) QueueRead(ctx context.Context, topic topicpath.Topic) PendingRead {
-	return PendingRead{t.PartitionOf(topic).reads.Submit(ctx, topic, 1)}
+func (t *Tenant) QueueRead(ctx context.Context, read storage.Read) PendingRead {
+	return PendingRead{t.PartitionOf(read.Topic).reads.Submit(ctx, read, 1)}
 }
 
 // Start sends the read without waiting for it. On the zero PendingRead it does nothing.

@@ -97,7 +97,7 @@ func (t *Tenant) FetchRecords(ctx context.Context, items []storage.Item) error {
 	}
 	reads := make([]PendingRead, len(topics))
 	for i, topic := range topics {
-		reads[i] = t.QueueRead(ctx, topic)
+		reads[i] = t.QueueRead(ctx, storage.Read{Topic: topic})
 	}
 	for _, read := range reads {
 		read.Start()
