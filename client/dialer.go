@@ -142,7 +142,7 @@ func (d *dialer) shakeHands(ctx context.Context, transport *http.Transport) (*we
 	httpClient.Transport = out
 	opts := &websocket.DialOptions{
 		HTTPClient:   &httpClient,
-		HTTPHeader:   http.Header{},
+		HTTPHeader:   http.Header{wire.AcceptDamagedHeader: {"true"}},
 		Subprotocols: []string{wire.Subprotocol},
 	}
 	wire.WriteBearerToken(opts.HTTPHeader, d.token)

@@ -132,6 +132,7 @@ func (w *watch) open(ctx context.Context) (io.ReadCloser, error) {
 		query:  url.Values{"match": {w.match.String()}, "cursor": {cursor.Shorten(string(w.cursor))}},
 		header: accept(wire.Binary),
 	}
+	get.header.Set(wire.AcceptDamagedHeader, "true")
 	return w.client.overHTTP(get)(ctx)
 }
 

@@ -36,7 +36,7 @@ func (s *Store) DeleteAll(ctx context.Context, opts DeleteOptions) (deleted int,
 		return 0, err
 	}
 
-	query := scan.New(s.tenant.Engine, opts.Match).Limit(allowed)
+	query := s.tenant.Query(opts.Match).Limit(allowed)
 	err = query.Walk(ctx, storage.Scan{Limit: storage.MaxCommitOps}, func(r scan.Range, page storage.ScanResult) error {
 		n, err := s.deletePage(ctx, s.tenant.Partitions[r.Partition], page.Items, opts.DryRun)
 		deleted += n

@@ -120,7 +120,7 @@ func pageLimit(limit int) (int, error) {
 
 // readableQuery returns the query for those topics of a pattern that the caller may read.
 func (s *Store) readableQuery(pattern topicpath.Pattern) (*scan.Query, error) {
-	query := scan.New(s.tenant.Engine, pattern)
+	query := s.tenant.Query(pattern)
 	allowed, err := s.policy.Readable(query.Pattern())
 	if err != nil {
 		return nil, err

@@ -3,12 +3,10 @@ package wire
 import (
 	"bufio"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 
 	"github.com/statestored/statestored/internal/avro/codec"
-	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/store/cursor"
 	"github.com/statestored/statestored/statestore"
 )
@@ -45,7 +43,7 @@ func AppendEvent(dst []byte, e *statestore.Event, describe func(error) Problem) 
 	dst = codec.AppendBytes(dst, cursor.Lengthen(string(e.Cursor)))
 	var err error
 	switch {
-	case e.Kind == EventUnreadable && errors.Is(e.Cause, errcode.Damaged):
+	case IsDamaged(e):
 		// A Problem has no place for the topic, which the watcher needs most.
 		dst = codec.AppendLong(dst, deletionData)
 		dst = appendDeletion(dst, &e.Entry, false)
@@ -83,7 +81,7 @@ func ReadEvent(r *bufio.Reader) (e statestore.Event, err error) {
 	case deletionData:
 		e.Entry, e.Expired, err = readDeletion(&c)
 		if e.Kind == EventUnreadable {
-			e.Cause = errcode.Damaged.Errorf("the stored value of %s is damaged; put or delete it", e.Entry.Envelope.Topic)
+			e.Cause = DamagedValue(e.Entry.Envelope.Topic)
 		}
 	case problemData:
 		e.Cause = readProblem(&c).Err()

@@ -1,15 +1,33 @@
 package wire
 
 import (
+	"errors"
+	"net/http"
+
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/avro/codec"
+	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
 )
 
-// AcceptDamagedHeader is "true" in a listing's request if the client can read a DamagedPage_v1.
-// Page_v1 has no field for damaged topics, and released clients refuse any other message.
+// AcceptDamagedHeader is "true" if a client understands how binary listings and watches name damaged values.
+// For any other client they must fail: a Page_v1 would be short in silence, and a released mirror would pass
+// over the event unreadable, and keep the value that it replaces.
 const AcceptDamagedHeader = "Accept-Damaged"
+
+// AcceptsDamaged reports whether a request or a handshake has [AcceptDamagedHeader].
+func AcceptsDamaged(header http.Header) bool { return header.Get(AcceptDamagedHeader) == "true" }
+
+// IsDamaged reports whether an event stands for a damaged value.
+func IsDamaged(e *statestore.Event) bool {
+	return e.Kind == EventUnreadable && errors.Is(e.Cause, errcode.Damaged)
+}
+
+// DamagedValue returns the error for a topic whose stored value is damaged.
+func DamagedValue(topic topicpath.Topic) error {
+	return errcode.Damaged.Errorf("the stored value of %s is damaged; put or delete it", topic)
+}
 
 var damagedPageMessage = newMessage("DamagedPage_v1")
 

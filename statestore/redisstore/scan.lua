@@ -44,7 +44,7 @@ local function hasWantedFingerprint(topic)
   local record = call('HGET', VALUES, topic) or ''
   budget = math.max(0, budget - math.floor(#record / 1024))
   local fingerprint = match(record, '^%d+ %d+ [^ ]+ ([^ ]+) ')
-  return fingerprints[fingerprint or '']
+  return not fingerprint or fingerprints[fingerprint] -- See storage.Record.MayHaveFingerprint.
 end
 
 -- Returns a topic's record or the record's size, or nil if the scan leaves the topic out.
@@ -57,7 +57,7 @@ end
 
 -- Returns the topics of some keys. A key of the index by shape has its topic after a space.
 local function topicsOf(keys)
-  if not keys[1] or not find(keys[1], ' ', 1, true) then return keys end
+  if INDEX ~= SHAPES then return keys end
   local topics = {}
   for i, key in ipairs(keys) do
     topics[i] = sub(key, find(key, ' ', 1, true) + 1)

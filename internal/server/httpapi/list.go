@@ -109,8 +109,11 @@ func (e pageEncoder) encode(page statestore.Page) (body []byte, fitting int, err
 	}
 
 	if e.format == wire.Binary {
+		if len(page.Damaged) > 0 && !wire.AcceptsDamaged(e.request.Header) {
+			return nil, 0, wire.DamagedValue(page.Damaged[0])
+		}
 		body, err = wire.AppendPage(nil, page)
-		if len(page.Damaged) > 0 && e.request.Header.Get(wire.AcceptDamagedHeader) == "true" {
+		if len(page.Damaged) > 0 {
 			body = wire.WrapPage(body, page.Damaged)
 		}
 		return body, len(page.Entries), err

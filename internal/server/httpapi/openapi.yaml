@@ -144,6 +144,7 @@ paths:
         - $ref: '#/components/parameters/values'
         - $ref: '#/components/parameters/as'
         - $ref: '#/components/parameters/format'
+        - $ref: '#/components/parameters/Accept-Damaged'
       responses:
         '200':
           description: One page of entries. If next is present, pass it as the cursor to get the next page.
@@ -253,6 +254,7 @@ paths:
         - $ref: '#/components/parameters/as'
         - $ref: '#/components/parameters/format'
         - $ref: '#/components/parameters/Last-Event-ID'
+        - $ref: '#/components/parameters/Accept-Damaged'
       responses:
         '200':
           description: >-
@@ -270,6 +272,8 @@ paths:
         A WebSocket with the subprotocol statestored.v1, which carries many batches, transactions, watches, receives
         and settlements at once. Any token may open it, and each call on it needs the scope of its HTTP route.
         docs/http.md describes the frames.
+      parameters:
+        - $ref: '#/components/parameters/Accept-Damaged'
       responses:
         '101':
           description: The connection is open.
@@ -835,6 +839,7 @@ components:
     If-None-Match: {name: If-None-Match, in: header, schema: {type: string}, description: "On a write, * means to write only if the topic has no value. On a read, answer 304 if the value has this revision."}
     Avro-Fingerprint: {name: Avro-Fingerprint, in: header, schema: {type: string}, description: "The fingerprint of the schema that the value is written in."}
     Idempotency-Key: {name: Idempotency-Key, in: header, schema: {type: string}, description: "The message id, by which a repeated write is recognised."}
+    Accept-Damaged: {name: Accept-Damaged, in: header, schema: {type: boolean}, description: "If true, a binary listing names each damaged value and goes on. Otherwise it fails with the code damaged."}
     Last-Event-ID: {name: Last-Event-ID, in: header, schema: {type: string}, description: "The id of the last event received, to resume after it. It overrides the query."}
     Envelope-Produced-At: {name: Envelope-Produced-At, in: header, schema: {type: string}, description: "When the value was produced."}
     Envelope-Producer: {name: Envelope-Producer, in: header, schema: {type: string}, description: "The producer's id."}

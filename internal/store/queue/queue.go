@@ -85,5 +85,5 @@ func (m *Manager) Size(ctx context.Context, sub rules.Subscription) (storage.Que
 }
 
 func (m *Manager) topicsOf(sub rules.Subscription) *scan.Query {
-	return scan.New(m.tenant.Engine, sub.Pattern)
+	return m.tenant.Query(sub.Pattern)
 }

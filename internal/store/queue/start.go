@@ -49,9 +49,7 @@ func (m *Manager) queueCurrentValues(ctx context.Context, sub rules.Subscription
 		}
 		var topics []storage.TopicState
 		for _, item := range page.Items {
-			if topic, err := storage.ParseTopic(item.Key); err == nil { // A damaged key names no topic to queue.
-				topics = append(topics, stateOfValue(topic, item.Record))
-			}
+			topics = append(topics, stateOfValue(scan.Topic(item), item.Record))
 		}
 		return enqueue(ctx, m.tenant, m.tenant.Partitions[r.Partition], sub, topics)
 	})

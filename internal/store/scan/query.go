@@ -19,6 +19,8 @@ var everything = topicpath.MustParsePattern(">")
 // It does not change once it is made.
 type Query struct {
 	engine storage.Engine
+	// damagedKey is told of each key of an index that is no topic. The query leaves such keys out.
+	damagedKey func(key string)
 	// whole is the plan for the pattern that was asked for.
 	whole plan
 	// parts together match the topics that the query returns. Without a limit on the
@@ -31,12 +33,12 @@ type Query struct {
 }
 
 // New returns the query for a pattern. The zero pattern matches every topic.
-func New(engine storage.Engine, pattern topicpath.Pattern) *Query {
+func New(engine storage.Engine, pattern topicpath.Pattern, damagedKey func(key string)) *Query {
 	if !pattern.IsValid() {
 		pattern = everything
 	}
 	whole := newPlan(pattern, engine.Partitions())
-	return &Query{engine: engine, whole: whole, parts: []plan{whole}}
+	return &Query{engine: engine, damagedKey: damagedKey, whole: whole, parts: []plan{whole}}
 }
 
 // Limit returns the query for only those of q's topics that are allowed.
@@ -45,7 +47,8 @@ func (q *Query) Limit(allowed access.Topics) *Query {
 	if allowed == nil {
 		return q
 	}
-	limited := &Query{engine: q.engine, whole: q.whole, hidesTopics: !slices.Contains(allowed, everything)}
+	limited := &Query{engine: q.engine, damagedKey: q.damagedKey, whole: q.whole}
+	limited.hidesTopics = !slices.Contains(allowed, everything)
 	for _, pattern := range allowed.Within(q.whole.pattern) {
 		limited.parts = append(limited.parts, newPlan(pattern, q.engine.Partitions()))
 	}
@@ -92,6 +95,9 @@ func (q *Query) Has(topic topicpath.Topic) bool { return q.partOf(topic) >= 0 }
 func (q *Query) partOf(topic topicpath.Topic) int {
 	return slices.IndexFunc(q.parts, func(part plan) bool { return part.pattern.Match(topic) })
 }
+
+// Topic returns the topic of an item that a query found. A query returns no key that is not a topic.
+func Topic(item storage.Item) topicpath.Topic { return topicpath.MustParse(item.Key) }
 
 // Topics returns the topic of each item that a query found.
 func Topics(items []storage.Item) ([]topicpath.Topic, error) {

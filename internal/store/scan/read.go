@@ -61,15 +61,17 @@ func groupKey(topic, prefix, separator string) string {
 	return prefix + segment + separator + storage.AfterAll
 }
 
-// keepOwn drops the items that an earlier part returns too, and those that are not visible.
+// keepOwn drops the items whose keys are damaged, those that an earlier part returns too, and those that
+// are not visible.
 func (q *Query) keepOwn(r Range, items []storage.Item) []storage.Item {
-	if r.part == 0 && q.visible == nil {
-		return items
-	}
 	return slices.DeleteFunc(items, func(item storage.Item) bool {
 		topic, err := storage.ParseTopic(item.Key)
 		if err != nil {
-			return false // Whoever uses the item reports the damage.
+			q.damagedKey(item.Key)
+			return true
+		}
+		if r.part == 0 && q.visible == nil {
+			return false
 		}
 		isHidden := q.visible != nil && !q.visible.Has(topic)
 		return isHidden || q.partOf(topic) != r.part

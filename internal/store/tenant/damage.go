@@ -8,15 +8,23 @@ import (
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/internal/store/scan"
 	"github.com/statestored/statestored/topicpath"
 )
 
 // ReportDamage counts damage that a read or a write of a topic has met. It logs at most one line a second.
-func (t *Tenant) ReportDamage(topic topicpath.Topic) {
+func (t *Tenant) ReportDamage(topic topicpath.Topic) { t.reportDamageAt(topic.String()) }
+
+// Query returns the query for a pattern. It reports each stored key that is no topic as damage.
+func (t *Tenant) Query(pattern topicpath.Pattern) *scan.Query {
+	return scan.New(t.Engine, pattern, t.reportDamageAt)
+}
+
+func (t *Tenant) reportDamageAt(key string) {
 	t.Observer.Get().Damaged(t.Name)
 	now := time.Now().Unix()
 	if t.lastDamageAt.Swap(now) != now {
-		t.Log.Error("a topic's stored data is damaged; 'statestored verify' tells more", "topic", topic.String())
+		t.Log.Error("a topic's stored data is damaged; 'statestored verify' tells more", "topic", key)
 	}
 }
 

@@ -40,7 +40,7 @@ func (u usage) Find(
 	return func(yield func(storage.StoredValue, error) bool) {
 		errLoopEnded := errors.New("the caller's loop has ended")
 		pages := storage.Scan{Fingerprints: fingerprints, Records: true, Limit: scan.BulkEntries, MaxBytes: scan.BulkBytes}
-		err := scan.New(u.tenant.Engine, match).Walk(ctx, pages, func(_ scan.Range, page storage.ScanResult) error {
+		err := u.tenant.Query(match).Walk(ctx, pages, func(_ scan.Range, page storage.ScanResult) error {
 			topics, err := scan.Topics(page.Items)
 			if err != nil {
 				return err

@@ -1,18 +1,26 @@
 package damage_test
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/client"
+	"github.com/statestored/statestored/fingerprint"
+	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/internal/testing/testkit"
 	"github.com/statestored/statestored/internal/testing/teststore"
 	"github.com/statestored/statestored/internal/wire"
+	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
 )
@@ -54,40 +62,129 @@ func fetch(t *testing.T, url, mediaType string) []byte {
 }
 
 func TestReadersAreToldOfDamageAndCarryOn(t *testing.T) {
+	damages := map[string]func(string, []byte) []byte{"flipped": flipLastBit, "garbage": garble("garbage")}
+	for name, damage := range damages {
+		t.Run(name, func(t *testing.T) {
+			teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) { readAroundDamage(t, e, damage) })
+		})
+	}
+}
+
+func readAroundDamage(t *testing.T, e *teststore.Engine, damage func(string, []byte) []byte) {
+	store := openForPumps(t, e, 0)
+	applyAll(t, store, putPump("a"), putPump("bad"), putPump("z"))
+	store = reopenAfter(t, e, store, func() { e.Tamper(teststore.Records, damage) })
+	url := teststore.Serve(t, store)
+	overHTTP := teststore.ConnectWith(t, url, client.Options{
+		HTTPClient: &http.Client{Transport: ownTransport{http.DefaultTransport}},
+	})
+
+	for _, api := range []teststore.API{store, teststore.Connect(t, url), overHTTP} {
+		_, err := api.Get(t.Context(), pumpTopic("bad"))
+		testkit.WantError(t, err, statestore.ErrDamaged, "Site.bad.Pump")
+		for _, opts := range []statestore.ListOptions{{}, {Type: "plant.Pump"}} {
+			page := testkit.Must(api.List(t.Context(), opts))
+			if len(page.Entries) != 2 || !slices.Equal(page.Damaged, []topicpath.Topic{pumpTopic("bad")}) {
+				t.Errorf("the page has %d entries, and %v as damaged", len(page.Entries), page.Damaged)
+			}
+		}
+		wantEvents(t, api, "", "put Site.a.Pump", "unreadable Site.bad.Pump", "put Site.z.Pump")
+	}
+
+	if body := fetch(t, url+"/v1/state", "*/*"); !bytes.Contains(body, []byte(`"damaged":["Site.bad.Pump"]`)) {
+		t.Errorf("the listing in JSON is %s", body)
+	}
+	wantDamageCounted(t, url)
+
+	everything := statestore.DeleteOptions{Match: topicpath.MustParsePattern(">")}
+	if deleted := testkit.Must(store.DeleteAll(t.Context(), everything)); deleted != 3 {
+		t.Errorf("%d values were deleted", deleted)
+	}
+}
+
+// A released client would take a short page for a whole one, and its mirror passes over an unreadable value.
+func TestBinaryReadsFailUnlessTheClientAcceptsDamage(t *testing.T) {
 	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
 		store := openForPumps(t, e, 0)
 		applyAll(t, store, putPump("a"), putPump("bad"), putPump("z"))
 		store = reopenAfter(t, e, store, func() { e.Tamper(teststore.Records, flipLastBit) })
 		url := teststore.Serve(t, store)
 
-		for _, api := range []teststore.API{store, teststore.Connect(t, url)} {
-			_, err := api.Get(t.Context(), pumpTopic("bad"))
-			testkit.WantError(t, err, statestore.ErrDamaged, "Site.bad.Pump")
-			for _, opts := range []statestore.ListOptions{{}, {Type: "plant.Pump"}} {
-				page := testkit.Must(api.List(t.Context(), opts))
-				if len(page.Entries) != 2 || !slices.Equal(page.Damaged, []topicpath.Topic{pumpTopic("bad")}) {
-					t.Errorf("the page has %d entries, and %v as damaged", len(page.Entries), page.Damaged)
-				}
-			}
-			wantEvents(t, api, "", "put Site.a.Pump", "unreadable Site.bad.Pump", "put Site.z.Pump")
+		for _, path := range []string{"/v1/state"} {
+			var problem wire.Problem
+			testkit.Check(t, json.Unmarshal(fetch(t, url+path, wire.Binary.MediaType), &problem))
+			testkit.WantError(t, problem.Err(), statestore.ErrDamaged, "Site.bad.Pump")
 		}
+	})
+}
 
-		for path, want := range map[string]string{
-			"/v1/state": `"damaged":["Site.bad.Pump"]`,
-			"/metrics":  `statestored_damage_total{tenant="default"}`,
-		} {
-			if body := fetch(t, url+path, "*/*"); !strings.Contains(string(body), want) {
-				t.Errorf("%s lacks %s", path, want)
+// ownTransport keeps a client from opening a persistent connection.
+type ownTransport struct{ http.RoundTripper }
+
+func wantDamageCounted(t *testing.T, url string) {
+	t.Helper()
+	counted := regexp.MustCompile(`statestored_damage_total\{tenant="default"\} [1-9]`)
+	if !counted.Match(fetch(t, url+"/metrics", "*/*")) {
+		t.Error("the damage was not counted")
+	}
+}
+
+func TestAKeyThatIsNoTopicIsLeftOut(t *testing.T) {
+	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
+		store := openForPumps(t, e, 0)
+		applyAll(t, store, putPump("a"), putPump("z"))
+		store = reopenAfter(t, e, store, func() { e.AddIndexKeys("A b", "Site..Pump", "Site.m\xff.Pump") })
+		url := teststore.Serve(t, store)
+
+		for _, opts := range []statestore.ListOptions{{}, {Limit: 1}, {Type: "plant.Pump"}} {
+			listed := 0
+			for more := true; more; more = opts.Cursor != "" {
+				page := testkit.Must(store.List(t.Context(), opts))
+				listed += len(page.Entries) + len(page.Damaged)
+				opts.Cursor = page.Next
+			}
+			if listed != 2 {
+				t.Errorf("%+v lists %d topics", opts, listed)
 			}
 		}
-		// A released client does not ask for the damaged topics, and gets a plain Page_v1.
-		testkit.Must(wire.ReadPage(fetch(t, url+"/v1/state", wire.Binary.MediaType)))
-
+		wantDamageCounted(t, url)
+		wantEvents(t, store, "", "put Site.a.Pump", "put Site.z.Pump")
 		everything := statestore.DeleteOptions{Match: topicpath.MustParsePattern(">")}
-		if deleted := testkit.Must(store.DeleteAll(t.Context(), everything)); deleted != 3 {
+		if deleted := testkit.Must(store.DeleteAll(t.Context(), everything)); deleted != 2 {
 			t.Errorf("%d values were deleted", deleted)
 		}
 	})
+}
+
+func TestDamageInAQueueIsCounted(t *testing.T) {
+	loseSchema := func(_ string, stored []byte) []byte {
+		record := testkit.Must(storage.ParseRecord(stored))
+		var envelope avroenv.Envelope
+		testkit.Check(t, envelope.UnmarshalBinary(record.Body))
+		envelope.Fingerprint = testkit.Must(fingerprint.Parse("0123456789abcdef"))
+		record.Body = testkit.Must(envelope.MarshalBinary())
+		return record.Append(nil)
+	}
+	for name, tamper := range map[string]func(*teststore.Engine){
+		"value":  func(e *teststore.Engine) { e.Tamper(teststore.Records, flipLastBit) },
+		"item":   func(e *teststore.Engine) { e.Tamper(teststore.QueueItems, garble("garbage")) },
+		"schema": func(e *teststore.Engine) { e.Tamper(teststore.Records, loseSchema) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
+				store := openForPumps(t, e, 0)
+				_, _, err := store.Subscribe(t.Context(), schemareg.Subscription{
+					Name: "jobs", Pattern: topicpath.MustParsePattern("Site.*.Pump"),
+				})
+				testkit.Check(t, err)
+				applyAll(t, store, putPump("bad"))
+				store = reopenAfter(t, e, store, func() { tamper(e) })
+				url := teststore.Serve(t, store)
+				testkit.Must(store.Receive(t.Context(), "jobs", statestore.ReceiveOptions{}))
+				wantDamageCounted(t, url)
+			})
+		})
+	}
 }
 
 func TestAWatchGoesOnPastDamageInTheLog(t *testing.T) {
