@@ -86,6 +86,22 @@ func TestACursorOfTheMostPartitions(t *testing.T) {
 			}
 		})
 	}
+	t.Run("a server that knows only the long form resumes", func(t *testing.T) {
+		forward := httputil.NewSingleHostReverseProxy(testkit.Must(url.Parse(server)))
+		older := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if query := r.URL.Query(); strings.HasPrefix(query.Get("cursor"), "~") {
+				query.Set("cursor", "unreadable")
+				r.URL.RawQuery = query.Encode()
+			}
+			forward.ServeHTTP(w, r)
+		}))
+		t.Cleanup(older.Close)
+		for longestURL, want := range map[int]string{1 << 20: "synced", nginxLimit: "stale reset synced"} {
+			if kinds, _, err := untilSynced(t, behindProxy(t, older.URL, longestURL), start); kinds != want {
+				t.Errorf("with URLs up to %d bytes, got %q, %v", longestURL, kinds, err)
+			}
+		}
+	})
 	t.Run("a proxy that refuses the cursor causes a reset", func(t *testing.T) {
 		if kinds, _, err := untilSynced(t, behindProxy(t, server, 200), start); kinds != "stale reset synced" {
 			t.Fatalf("got %q, %v", kinds, err)

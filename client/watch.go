@@ -126,10 +126,19 @@ func (w *watch) open(ctx context.Context) (io.ReadCloser, error) {
 			return body, err
 		}
 	}
+	short := cursor.Shorten(string(w.cursor))
+	body, err := w.openOverHTTP(ctx, short)
+	if errors.Is(err, errcode.InvalidRequest) && short != string(long) {
+		return w.openOverHTTP(ctx, string(long)) // An older server knows only this form.
+	}
+	return body, err
+}
+
+func (w *watch) openOverHTTP(ctx context.Context, from string) (io.ReadCloser, error) {
 	get := request{
 		method: http.MethodGet,
 		path:   "/v1/watch",
-		query:  url.Values{"match": {w.match.String()}, "cursor": {cursor.Shorten(string(w.cursor))}},
+		query:  url.Values{"match": {w.match.String()}, "cursor": {from}},
 		header: accept(wire.Binary),
 	}
 	get.header.Set(wire.AcceptDamagedHeader, "true")
