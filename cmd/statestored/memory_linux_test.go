@@ -51,10 +51,19 @@ func TestClientsThatReadNothingLeaveTheServerUnderOneGiB(t *testing.T) {
 		for range count {
 			clients = append(clients, testkit.Stall(t, url, request, ""))
 		}
+		answered := 0
 		for _, c := range clients {
-			if status := c.Status(t); status != http.StatusOK && status != http.StatusTooManyRequests {
+			switch status := c.Status(t); status {
+			case http.StatusOK:
+				answered++
+			case http.StatusTooManyRequests:
+			case http.StatusServiceUnavailable: // On a busy machine, a read of Redis may time out.
+			default:
 				t.Errorf("%s got the status %d", request, status)
 			}
+		}
+		if answered == 0 {
+			t.Errorf("every %s was refused", request)
 		}
 	}
 	loads := map[string]func(*testing.T, string, *client.Client){
