@@ -50,12 +50,8 @@ func (s *Store) DeleteAll(ctx context.Context, opts DeleteOptions) (deleted int,
 }
 
 func (s *Store) deletePage(ctx context.Context, p *tenant.Partition, items []storage.Item, dryRun bool) (int, error) {
-	topics, err := scan.Topics(items)
-	if err != nil {
-		return 0, err
-	}
 	registry := s.tenant.Rules.Current()
-	topics = slices.DeleteFunc(topics, func(topic topicpath.Topic) bool {
+	topics := slices.DeleteFunc(scan.Topics(items), func(topic topicpath.Topic) bool {
 		return s.policy.CheckDelete(registry.ForTopic(topic)) != nil
 	})
 	if dryRun {

@@ -10,7 +10,7 @@ import (
 // UnknownRevision is the revision of a damaged record whose header does not name one.
 const UnknownRevision = 1
 
-// headerPattern reads a record's header as leniently as apply.lua of the Redis engine does.
+// headerPattern reads a record's header as leniently as damage.lua of the Redis engine does.
 var headerPattern = regexp.MustCompile(`^(\d+) \d+ [\d,]*:?[^ :]+[^ ]* ([^ ]+) `)
 
 // GuessHeader returns the revision and the fingerprint that a damaged record seems to have.

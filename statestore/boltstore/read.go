@@ -97,7 +97,10 @@ func groupEnd(key string, scan storage.Scan) (end string, inGroup bool) {
 
 // scanItem returns the item for a key of an index, or false if the scan leaves that key out.
 func (p *partition) scanItem(key string, scan storage.Scan) (item storage.Item, found bool) {
-	topicText := storage.TopicOf(key)
+	topicText := key
+	if scan.Index == storage.ByShape {
+		topicText = storage.TopicOf(key)
+	}
 	if scan.Match.IsValid() {
 		topic, err := storage.ParseTopic(topicText)
 		if err != nil || !scan.Match.Match(topic) {

@@ -17,7 +17,7 @@ var luaFiles embed.FS
 var (
 	commitScript = newScript("common.lua", "commit.lua", "replace.lua",
 		// Lua creates a script's functions anew on every call. In this order, the shortcut does not pay for these.
-		"dedup.lua", "sequences.lua", "queue.lua", "apply.lua", "save.lua")
+		"dedup.lua", "sequences.lua", "queue.lua", "damage.lua", "apply.lua", "save.lua")
 	workScript     = newScript("common.lua", "queue.lua", "plain.lua", "work.lua")
 	registryScript = newScript("common.lua", "registry.lua")
 	sweepScript    = newScript("common.lua", "dedup.lua", "sweep.lua")

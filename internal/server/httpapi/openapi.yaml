@@ -839,7 +839,7 @@ components:
     If-None-Match: {name: If-None-Match, in: header, schema: {type: string}, description: "On a write, * means to write only if the topic has no value. On a read, answer 304 if the value has this revision."}
     Avro-Fingerprint: {name: Avro-Fingerprint, in: header, schema: {type: string}, description: "The fingerprint of the schema that the value is written in."}
     Idempotency-Key: {name: Idempotency-Key, in: header, schema: {type: string}, description: "The message id, by which a repeated write is recognised."}
-    Accept-Damaged: {name: Accept-Damaged, in: header, schema: {type: boolean}, description: "If true, a binary listing names each damaged value and goes on. Otherwise it fails with the code damaged."}
+    Accept-Damaged: {name: Accept-Damaged, in: header, schema: {type: boolean}, description: "If true, a binary listing or watch names each damaged value and goes on. Otherwise it fails with the code damaged."}
     Last-Event-ID: {name: Last-Event-ID, in: header, schema: {type: string}, description: "The id of the last event received, to resume after it. It overrides the query."}
     Envelope-Produced-At: {name: Envelope-Produced-At, in: header, schema: {type: string}, description: "When the value was produced."}
     Envelope-Producer: {name: Envelope-Producer, in: header, schema: {type: string}, description: "The producer's id."}

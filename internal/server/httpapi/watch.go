@@ -40,7 +40,11 @@ func watch(r *request) error {
 	}
 	defer s.close()
 	out := &watchWriter{stream: s, format: format}
+	failsOnDamage := format == wire.Binary && !wire.AcceptsDamaged(r.Header)
 	for event, err := range s.source.Watch(opts, resolver) {
+		if err == nil && failsOnDamage && wire.IsDamaged(event) {
+			err = event.Cause
+		}
 		if err != nil {
 			return out.fail(err)
 		}

@@ -37,6 +37,8 @@ type connection struct {
 	handler *Handler
 	socket  *websocket.Conn
 	token   string
+	// acceptsDamaged is true if the handshake had wire.AcceptDamagedHeader.
+	acceptsDamaged bool
 
 	ctx         context.Context // ends with the connection
 	hangUp      context.CancelFunc

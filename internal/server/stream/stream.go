@@ -74,7 +74,9 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer h.gateway.Forget(response.hijacked)
-	newConnection(r.Context(), h, socket, token).serve()
+	conn := newConnection(r.Context(), h, socket, token)
+	conn.acceptsDamaged = wire.AcceptsDamaged(r.Header)
+	conn.serve()
 }
 
 // shakeHands answers the request that opens a connection. It returns nil if it has refused it.

@@ -33,6 +33,9 @@ func watch(c *call, dst []byte) ([]byte, error) {
 
 	out := &eventSender{call: c, source: source}
 	for event, err := range source.Watch(opts, asWritten) {
+		if err == nil && !c.connection.acceptsDamaged && wire.IsDamaged(event) {
+			err = event.Cause
+		}
 		if err != nil && !out.begun {
 			return nil, err
 		}

@@ -100,14 +100,10 @@ func (q *Query) partOf(topic topicpath.Topic) int {
 func Topic(item storage.Item) topicpath.Topic { return topicpath.MustParse(item.Key) }
 
 // Topics returns the topic of each item that a query found.
-func Topics(items []storage.Item) ([]topicpath.Topic, error) {
+func Topics(items []storage.Item) []topicpath.Topic {
 	topics := make([]topicpath.Topic, len(items))
 	for i := range items {
-		topic, err := storage.ParseTopic(items[i].Key)
-		if err != nil {
-			return nil, err
-		}
-		topics[i] = topic
+		topics[i] = Topic(items[i])
 	}
-	return topics, nil
+	return topics
 }

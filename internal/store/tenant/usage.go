@@ -41,11 +41,7 @@ func (u usage) Find(
 		errLoopEnded := errors.New("the caller's loop has ended")
 		pages := storage.Scan{Fingerprints: fingerprints, Records: true, Limit: scan.BulkEntries, MaxBytes: scan.BulkBytes}
 		err := u.tenant.Query(match).Walk(ctx, pages, func(_ scan.Range, page storage.ScanResult) error {
-			topics, err := scan.Topics(page.Items)
-			if err != nil {
-				return err
-			}
-			for i, topic := range topics {
+			for i, topic := range scan.Topics(page.Items) {
 				if page.Items[i].Record.Damaged != nil { // Its schema is not known.
 					continue
 				}

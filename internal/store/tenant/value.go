@@ -91,10 +91,7 @@ func (t *Tenant) WriterSchema(
 // FetchRecords reads the record of each item that a scan found without records.
 // An item whose value has gone since then keeps the zero record.
 func (t *Tenant) FetchRecords(ctx context.Context, items []storage.Item) error {
-	topics, err := scan.Topics(items)
-	if err != nil {
-		return err
-	}
+	topics := scan.Topics(items)
 	reads := make([]PendingRead, len(topics))
 	for i, topic := range topics {
 		reads[i] = t.QueueRead(ctx, storage.Read{Topic: topic})
@@ -103,19 +100,16 @@ func (t *Tenant) FetchRecords(ctx context.Context, items []storage.Item) error {
 		read.Start()
 	}
 	for i, read := range reads {
-		items[i].Record, err = read.Wait(ctx)
+		record, err := read.Wait(ctx)
 		if err != nil {
 			return err
 		}
+		items[i].Record = record
 	}
 	return nil
 }
 
 // DecodeItem decodes the record of an item that a scan found, as [Tenant.DecodeOrMark] does.
 func (t *Tenant) DecodeItem(ctx context.Context, item storage.Item) (Change, error) {
-	topic, err := storage.ParseTopic(item.Key)
-	if err != nil {
-		return Change{}, err
-	}
-	return t.DecodeOrMark(ctx, storage.Change{Topic: topic, Record: item.Record})
+	return t.DecodeOrMark(ctx, storage.Change{Topic: scan.Topic(item), Record: item.Record})
 }

@@ -1,6 +1,7 @@
 package damage_test
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -110,11 +111,18 @@ func TestBinaryReadsFailUnlessTheClientAcceptsDamage(t *testing.T) {
 		store = reopenAfter(t, e, store, func() { e.Tamper(teststore.Records, flipLastBit) })
 		url := teststore.Serve(t, store)
 
-		for _, path := range []string{"/v1/state"} {
+		for _, path := range []string{"/v1/state", "/v1/watch?match=Site.bad.Pump"} {
 			var problem wire.Problem
 			testkit.Check(t, json.Unmarshal(fetch(t, url+path, wire.Binary.MediaType), &problem))
 			testkit.WantError(t, problem.Err(), statestore.ErrDamaged, "Site.bad.Pump")
 		}
+		events := bufio.NewReader(bytes.NewReader(fetch(t, url+"/v1/watch", wire.Binary.MediaType)))
+		first := testkit.Must(wire.ReadEvent(events))
+		last := testkit.Must(wire.ReadEvent(events))
+		if first.Kind != statestore.EventPut || last.Kind != wire.EventProblem {
+			t.Errorf("the watch sent %s and %s", first.Kind, last.Kind)
+		}
+		testkit.WantError(t, last.Cause, statestore.ErrDamaged, "Site.bad.Pump")
 	})
 }
 
