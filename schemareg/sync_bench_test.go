@@ -14,7 +14,7 @@ import (
 // BenchmarkSyncDefinitions plans the sync of new definitions. The time for each should not grow with their number.
 func BenchmarkSyncDefinitions(b *testing.B) {
 	store := testkit.Must(boltstore.Open(b.Context(), filepath.Join(b.TempDir(), "store.db"), boltstore.Options{}))
-	defer store.Close()
+	defer func() { _ = store.Close() }()
 	for name, pattern := range map[string]string{"ids": "Site.%d.Line.*.Pump", "kinds": "Site.*.Kind%d.*.Pump"} {
 		for _, count := range []int{500, 5000} {
 			var yaml strings.Builder

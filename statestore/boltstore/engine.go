@@ -45,13 +45,6 @@ func (e *engine) partition(tx *bbolt.Tx, index int) *partition {
 	return p
 }
 
-// record returns a topic's record even if it has expired, or the zero Record if there is none.
-func (p *partition) record(topic string) storage.Record {
-	record, err := storage.ParseRecord(p.get(valuesBucket, topic))
-	p.keepError(err)
-	return record
-}
-
 // view calls read with a snapshot of a partition.
 //
 // A snapshot does not show a commit that is still on its way to the disk. That commit may have

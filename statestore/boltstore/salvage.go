@@ -34,7 +34,7 @@ func Salvage(ctx context.Context, path, newPath string, damaged func(error)) err
 	if err == nil {
 		err = readPages(path, func(pages *boltfile.File) error {
 			s := salvage{survey: survey{pages: pages, report: report}}
-			if err := s.survey.run(ctx); err != nil {
+			if err := s.run(ctx); err != nil {
 				return err
 			}
 			_, err := writeCopy(newPath, original, func(db *bbolt.DB) error { return s.copyTo(ctx, db) })

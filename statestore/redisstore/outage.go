@@ -122,7 +122,7 @@ func (o *outage) skipping(
 ) func(context.Context, *redis.Client) error {
 	return func(ctx context.Context, node *redis.Client) error {
 		if o.causeOf(node) != nil {
-			return nil
+			return nil //nolint:nilerr // The cause has been logged, and the other nodes can still be visited.
 		}
 		return visit(ctx, node)
 	}

@@ -75,12 +75,12 @@ func TestAStoreOpensWhileAShardIsDown(t *testing.T) {
 
 		down.Master.Kill()
 		down.Master.Restart(t)
-		awaitService(t, store)
 		for _, shard := range cluster.Shards {
 			testkit.Eventually(t, "the Cluster is whole", func() bool {
 				return !failed.MatchString(shard.Master.Admin.ClusterNodes(t.Context()).Val())
 			})
 		}
+		awaitService(t, store)
 		if names := testkit.Must(store.Tenants(t.Context())); len(names) != 1 || strings.Contains(log.String(), "lost") {
 			t.Fatalf("the tenants are %q, and the log says:\n%s", names, log)
 		}

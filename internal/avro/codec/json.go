@@ -31,8 +31,8 @@ func (s *Schema) AppendJSON(dst, data []byte, form Form) ([]byte, error) {
 	return w.out, nil
 }
 
-// FromJSON encodes a JSON text as a valid binary value of s. A missing field takes its default. FromJSON refuses what it
-// would have to drop or guess, and rounds nothing but floats and doubles.
+// FromJSON encodes a JSON text as a valid binary value of s. A missing field takes its default. FromJSON refuses
+// what it would have to drop or guess, and rounds nothing but floats and doubles.
 //
 // If the result would take more than limit bytes, the error matches errcode.TooLarge. Any other error matches
 // errcode.InvalidPayload and names the field, or the line and column if the text is not JSON.

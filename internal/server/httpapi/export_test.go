@@ -25,12 +25,13 @@ func TestAnExportThatFailsMidwayIsNotAWholeAnswer(t *testing.T) {
 	url := teststore.Serve(t, store) + "/v1/export"
 
 	download := func(method string) error {
-		response := testkit.Must(http.DefaultClient.Do(testkit.Must(http.NewRequest(method, url, nil))))
-		defer response.Body.Close()
+		response, err := http.DefaultClient.Do(testkit.Must(http.NewRequest(method, url, nil)))
+		testkit.Check(t, err)
+		defer func() { _ = response.Body.Close() }()
 		if response.StatusCode != http.StatusOK {
 			t.Fatalf("got %s", response.Status)
 		}
-		_, err := io.Copy(io.Discard, response.Body)
+		_, err = io.Copy(io.Discard, response.Body)
 		return err
 	}
 	testkit.Check(t, download(http.MethodGet))

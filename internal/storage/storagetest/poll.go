@@ -6,8 +6,6 @@ import (
 	"github.com/statestored/statestored/internal/storage"
 )
 
-func (s *suite) state() storage.PartitionState { return s.engine.States(s.Context())[partition] }
-
 // wantDue takes the answers for otherPartition, which has no work, and for partition.
 func (s *suite) wantDue(got []storage.Due, at int64) {
 	s.Helper()
