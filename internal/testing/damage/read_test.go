@@ -58,7 +58,7 @@ func fetch(t *testing.T, url, mediaType string) []byte {
 	request.Header.Set("Accept", mediaType)
 	answer, err := http.DefaultClient.Do(request)
 	testkit.Check(t, err)
-	defer answer.Body.Close()
+	defer func() { _ = answer.Body.Close() }()
 	return testkit.Must(io.ReadAll(answer.Body))
 }
 
