@@ -79,7 +79,7 @@ func TestACursorOfTheMostPartitions(t *testing.T) {
 	for format, want := range map[string]statestore.Cursor{"avro": released, "": start} {
 		t.Run("the form in a stream "+format, func(t *testing.T) {
 			target := strings.TrimSuffix(server+"/v1/watch?format="+format, "?format=")
-			resp, err := http.DefaultClient.Do(testkit.Must(http.NewRequestWithContext(t.Context(), "GET", target, nil)))
+			resp, err := http.DefaultClient.Do(testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, target, nil)))
 			testkit.Check(t, err)
 			defer func() { _ = resp.Body.Close() }()
 			if opening := testkit.Must(bufio.NewReaderSize(resp.Body, 1<<16).Peek(len(want))); !strings.Contains(string(opening), string(want[:100])) {
