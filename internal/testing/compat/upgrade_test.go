@@ -83,6 +83,13 @@ func checkOldServerDeliversNothing(t *testing.T, released, today version) {
 		}
 		return got.body
 	}
+	// The status is 503 until the old server has polled the registry and met the fence there, and may then be 500.
+	wantFailure := func(s server, method, path string) {
+		t.Helper()
+		if got := (request{method: method, path: path}).send(t, s.url); got.status < 500 {
+			t.Fatalf("%s %s: got %d %s, want a failure", method, path, got.status, got.body)
+		}
+	}
 	const jobs = "/v1/subscriptions/jobs"
 
 	redis := testkit.StartRedis(t)
@@ -95,12 +102,12 @@ func checkOldServerDeliversNothing(t *testing.T, released, today version) {
 	mustRun(t, t.TempDir(), today.statestored, "schema", "add", schema, "--server", upgraded.url)
 	want(upgraded, request{201, "PUT", "/v1/state/Site.1.Battery", "", `{"percent":1}`}, "applied")
 
-	want(old, request{503, "POST", jobs + "/receive", "", ""}, "unavailable")
+	wantFailure(old, "POST", jobs+"/receive")
 	received := want(upgraded, request{200, "POST", jobs + "/receive", "", ""}, `"delivery_count":1`)
 
 	completion := `{"settlements":[{"action":"complete",` + receiptField.FindString(received) + `}]}`
 	want(old, request{200, "POST", jobs + "/settle", "", completion}, "outcome_unknown")
-	want(old, request{503, "GET", jobs, "", ""}, "unavailable")
+	wantFailure(old, "GET", jobs)
 	want(upgraded, request{200, "GET", jobs, "", ""}, `"in_flight":1`)
 	want(upgraded, request{200, "POST", jobs + "/settle", "", completion}, "Site.1.Battery")
 	want(upgraded, request{200, "GET", jobs, "", ""}, `"in_flight":0`)
