@@ -26,6 +26,7 @@ func TestRobustnessWithDamageAFullRedisAndStalledClients(t *testing.T) {
 		p.storeBlobs()
 		p.load(seed, p.servers[0].url, p.servers[1].url)
 		p.ExpectDamage.Store(true)
+		p.ExpectOverload.Store(true)
 		p.inflict(random,
 			func() { p.damageRecord(redis, random, overwriteRecord) },
 			func() { p.damageRecord(redis, random, changeOneByte) },

@@ -18,6 +18,7 @@ import (
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/avro/codec"
+	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/testing/testkit"
 	"github.com/statestored/statestored/internal/testing/teststore"
 	"github.com/statestored/statestored/internal/testing/watchcheck"
@@ -53,6 +54,9 @@ type Run struct {
 	Unavailable, Damaged atomic.Int64
 	// ExpectDamage must be set before a test damages a value. Until then, damage fails the test.
 	ExpectDamage atomic.Bool
+	// ExpectOverload must be set before a test fills a server's memory budget. On a slow machine, a call may then
+	// wait too long for memory and be refused. The history's check shows that it wrote nothing.
+	ExpectOverload atomic.Bool
 
 	t           *testing.T
 	witness     teststore.API
@@ -218,6 +222,7 @@ func (r *Run) outcomeOf(c *call, err error) outcome {
 		r.Unavailable.Add(1)
 	case errors.Is(err, statestore.ErrDamaged) && r.ExpectDamage.Load():
 		r.Damaged.Add(1)
+	case errors.Is(err, errcode.Overloaded) && r.ExpectOverload.Load():
 	default:
 		r.t.Errorf("%s: %v", c.topic(), err)
 	}
