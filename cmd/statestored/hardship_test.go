@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -65,7 +66,12 @@ func (p *pair) damageRecord(redis *testkit.Redis, random *rand.Rand, damaged str
 	}
 	c := teststore.Connect(p.t, p.servers[0].url)
 	testkit.Eventually(p.t, "no value is damaged", func() bool {
-		return len(testkit.Must(c.List(p.t.Context(), statestore.ListOptions{Match: robust.Pattern})).Damaged) == 0
+		page, err := c.List(p.t.Context(), statestore.ListOptions{Match: robust.Pattern})
+		if errors.Is(err, statestore.ErrOverloaded) {
+			return false
+		}
+		testkit.Check(p.t, err)
+		return len(page.Damaged) == 0
 	})
 }
 

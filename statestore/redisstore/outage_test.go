@@ -75,10 +75,12 @@ func TestAStoreOpensWhileAShardIsDown(t *testing.T) {
 
 		down.Master.Kill()
 		down.Master.Restart(t)
-		for _, shard := range cluster.Shards {
-			testkit.Eventually(t, "the Cluster is whole", func() bool {
-				return !failed.MatchString(shard.Master.Admin.ClusterNodes(t.Context()).Val())
-			})
+		for _, shard := range cluster.Shards { // The client may read the layout from any node, a replica too.
+			for _, node := range []*testkit.Redis{shard.Master, shard.Replica} {
+				testkit.Eventually(t, "the Cluster is whole", func() bool {
+					return !failed.MatchString(node.Admin.ClusterNodes(t.Context()).Val())
+				})
+			}
 		}
 		awaitService(t, store)
 		if names := testkit.Must(store.Tenants(t.Context())); len(names) != 1 || strings.Contains(log.String(), "lost") {

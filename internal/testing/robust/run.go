@@ -18,7 +18,6 @@ import (
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/avro/codec"
-	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/testing/testkit"
 	"github.com/statestored/statestored/internal/testing/teststore"
 	"github.com/statestored/statestored/internal/testing/watchcheck"
@@ -222,7 +221,7 @@ func (r *Run) outcomeOf(c *call, err error) outcome {
 		r.Unavailable.Add(1)
 	case errors.Is(err, statestore.ErrDamaged) && r.ExpectDamage.Load():
 		r.Damaged.Add(1)
-	case errors.Is(err, errcode.Overloaded) && r.ExpectOverload.Load():
+	case errors.Is(err, statestore.ErrOverloaded) && r.ExpectOverload.Load():
 	default:
 		r.t.Errorf("%s: %v", c.topic(), err)
 	}
