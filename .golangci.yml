@@ -74,8 +74,9 @@ linters:
             - pkg: github.com/statestored/statestored/internal/folder
         contracts:
           files: [*tests, *rigs, *commands, *testserver, *server, *client, *engines, *store, *machinery, *registry,
-            &contracts "!${base-path}/internal/{rules,storage,patterntree}/**"]
+            &contracts "!${base-path}/internal/{rules,storage,patterntree,expression}/**"]
           deny:
+            - pkg: github.com/statestored/statestored/internal/expression
             - pkg: github.com/statestored/statestored/internal/patterntree
             - pkg: github.com/statestored/statestored/internal/rules
             - pkg: github.com/statestored/statestored/internal/storage

@@ -42,6 +42,13 @@ var (
 	// ErrForbidden means that a token lacks a scope, or that a topic belongs to another producer.
 	ErrForbidden error = errcode.Forbidden
 
+	// ErrInvalidExpression means that a filter or a rule does not fit the schemas, or costs too much to run.
+	ErrInvalidExpression error = errcode.InvalidExpression
+	// ErrRuleViolated means that a put's value breaks one of the rules of its topic's definition.
+	ErrRuleViolated error = errcode.RuleViolated
+	// ErrHistoryNotKept means that a topic's history does not reach back to the time that was asked for.
+	ErrHistoryNotKept error = errcode.HistoryNotKept
+
 	// ErrDamaged means that something stored cannot be read: it does not parse, or it fails
 	// its checksum. A put or a delete replaces a damaged value.
 	ErrDamaged error = errcode.Damaged
