@@ -85,7 +85,7 @@ func appendDecimalJSON(dst []byte, l Logical, raw []byte) (out []byte, ok bool) 
 	digitLimit := min(l.Precision, maxDigits)
 	if l.Meaning == BigDecimal {
 		digitLimit = maxDigits
-		unscaled, scale, ok = splitBigDecimal(raw)
+		unscaled, scale, ok = SplitBigDecimal(raw)
 		if !ok {
 			return dst, false
 		}
@@ -151,9 +151,9 @@ func appendTwosComplementAsDigits(dst, encoded []byte) (out []byte, ok bool) {
 	return i.Append(dst, 10), true
 }
 
-// splitBigDecimal returns the two parts of a big-decimal's content, in the layout that Java writes.
+// SplitBigDecimal returns the two parts of a big-decimal's content, in the layout that Java writes.
 // ok is false if the content is malformed.
-func splitBigDecimal(raw []byte) (unscaled []byte, scale int64, ok bool) {
+func SplitBigDecimal(raw []byte) (unscaled []byte, scale int64, ok bool) {
 	length, lengthSize := binary.Varint(raw)
 	if lengthSize <= 0 {
 		return nil, 0, false
