@@ -9,6 +9,7 @@ import (
 
 	"github.com/statestored/statestored/internal/coalesce"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/expression"
 	"github.com/statestored/statestored/internal/storage"
 )
 
@@ -23,6 +24,7 @@ type eventLog struct {
 	// recordsLost is true while storage is known to lack records that state was built from.
 	recordsLost atomic.Bool
 	reportLoss  func(message string)
+	compiler    expression.Compiler
 	// refreshes lets concurrent calls of Refresh share one catchUp.
 	refreshes coalesce.Queue[struct{}, struct{}]
 	// updating keeps this process's changes from racing each other. It only saves retries:
@@ -30,11 +32,18 @@ type eventLog struct {
 	updating sync.Mutex
 }
 
-func newEventLog(stored storage.RegistryLog, reportLoss func(message string)) *eventLog {
-	l := &eventLog{RegistryLog: stored, reportLoss: reportLoss}
-	l.state.Store(newState())
+func newEventLog(stored storage.RegistryLog, compiler expression.Compiler, reportLoss func(message string)) *eventLog {
+	l := &eventLog{RegistryLog: stored, compiler: compiler, reportLoss: reportLoss}
+	l.state.Store(l.emptyState())
 	l.refreshes.Run = func(calls []struct{}) ([]struct{}, error) { return calls, l.catchUp() }
 	return l
+}
+
+// emptyState returns the state that this process builds on when it reads the log from its start.
+func (l *eventLog) emptyState() *state {
+	s := newState()
+	s.compiler = l.compiler
+	return s
 }
 
 // catchUp brings the state up to date with the leader's copy of the log.
@@ -86,7 +95,7 @@ func (l *eventLog) readNextState(ctx context.Context, current *state) (*state, e
 		return current.withRecords(records[len(current.events):])
 	}
 	l.reportLoss("storage has lost changes of the registry; going on with the one that it holds")
-	return newState().withRecords(records)
+	return l.emptyState().withRecords(records)
 }
 
 // isPrefixOf reports whether a whole log starts with the records that s was built from.

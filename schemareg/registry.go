@@ -6,6 +6,7 @@ import (
 
 	"github.com/statestored/statestored/internal/coalesce"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/expression"
 	"github.com/statestored/statestored/internal/rules"
 	"github.com/statestored/statestored/internal/storage"
 )
@@ -33,9 +34,10 @@ const (
 //
 // The registry calls reportLoss when it finds that storage has lost some of its changes.
 func New(
-	ctx context.Context, stored storage.RegistryLog, usage storage.Usage, reportLoss func(message string),
+	ctx context.Context, stored storage.RegistryLog, usage storage.Usage, compiler expression.Compiler,
+	reportLoss func(message string),
 ) (*Registry, rules.Source[*Schema], error) {
-	r := &Registry{log: newEventLog(stored, reportLoss), usage: usage, actor: localActor}
+	r := &Registry{log: newEventLog(stored, compiler, reportLoss), usage: usage, actor: localActor}
 	err := r.Refresh(ctx)
 	leaderIsDown := errors.Is(err, errcode.Unavailable) && !errors.Is(err, storage.ErrGone)
 	if leaderIsDown && r.log.startFromFollowers(ctx) {

@@ -11,6 +11,7 @@ import (
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/avro/avroname"
 	"github.com/statestored/statestored/internal/avro/codec"
+	"github.com/statestored/statestored/internal/expression"
 	"github.com/statestored/statestored/internal/patterntree"
 	"github.com/statestored/statestored/internal/rules"
 	"github.com/statestored/statestored/internal/storage"
@@ -26,6 +27,8 @@ import (
 type state struct {
 	events     []storedEvent
 	superseded chan struct{} // closed when there is a newer state
+	// compiler is nil in a state that is only compared with another, such as a backup's.
+	compiler expression.Compiler
 
 	types map[string]typeState // by full name
 	// typeByAttribute gives the full name of the type that a topic's last segment stands
@@ -93,6 +96,7 @@ func (s *state) clone() *state {
 	return &state{
 		events:               slices.Clip(s.events),
 		superseded:           make(chan struct{}),
+		compiler:             s.compiler,
 		types:                maps.Clone(s.types),
 		typeByAttribute:      maps.Clone(s.typeByAttribute),
 		byFingerprint:        maps.Clone(s.byFingerprint),

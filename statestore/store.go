@@ -86,7 +86,11 @@ func New(ctx context.Context, engine storage.Engine, opts Options) (*Store, erro
 	if err := opts.validate(); err != nil {
 		return nil, errors.Join(err, engine.Close())
 	}
-	shared := newShared(ctx, engine, opts)
+	backend, ok := engine.(tenant.Backend)
+	if !ok {
+		return nil, errors.Join(errors.New("open a store with boltstore.Open or redisstore.Open"), engine.Close())
+	}
+	shared := newShared(ctx, backend, opts)
 	defaultTenant, err := shared.openTenant(ctx, DefaultTenant)
 	if err != nil {
 		return nil, errors.Join(err, shared.close())

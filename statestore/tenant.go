@@ -44,7 +44,7 @@ const (
 // shared is what all the stores on one storage have in common. It opens a tenant when
 // that is first asked for, and keeps it open until the storage is closed.
 type shared struct {
-	engine   storage.Engine
+	backend  tenant.Backend
 	opts     Options
 	observer observe.Slot
 
@@ -56,8 +56,8 @@ type shared struct {
 	background sync.WaitGroup
 }
 
-func newShared(ctx context.Context, engine storage.Engine, opts Options) *shared {
-	sh := &shared{engine: engine, opts: opts, opening: semaphore.NewWeighted(1)}
+func newShared(ctx context.Context, backend tenant.Backend, opts Options) *shared {
+	sh := &shared{backend: backend, opts: opts, opening: semaphore.NewWeighted(1)}
 	sh.ctx, sh.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	return sh
 }
@@ -100,7 +100,7 @@ func (sh *shared) openTenant(ctx context.Context, name string) (*Store, error) {
 
 // startTenant assembles a tenant's store, and starts its background tasks.
 func (sh *shared) startTenant(ctx context.Context, name string) (*Store, error) {
-	t, err := tenant.Open(ctx, sh.engine, name, sh.opts.Logger, &sh.observer)
+	t, err := tenant.Open(ctx, sh.backend, name, sh.opts.Logger, &sh.observer)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func (sh *shared) close() error {
 	defer sh.opening.Release(1)
 	sh.background.Wait()
 	// The engine is closed before the hubs, because only that interrupts a tail's blocking read.
-	err := sh.engine.Close()
+	err := sh.backend.Close()
 	for _, store := range sh.openTenants() {
 		store.hub.Close()
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/statestored/statestored/internal/expression/celexpr"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/schemareg"
 )
@@ -25,7 +26,7 @@ func (f *offlineFlags) add(cmd *cobra.Command) {
 // newRegistry returns a registry in memory. It starts with those schemas
 // of the --schemas folder that the texts refer to, and is otherwise empty.
 func (f *offlineFlags) newRegistry(ctx context.Context, texts ...[]byte) (*schemareg.Registry, error) {
-	registry, _, err := schemareg.New(ctx, new(memoryLog), nil, nil)
+	registry, _, err := schemareg.New(ctx, new(memoryLog), nil, celexpr.NewPartial(), nil)
 	if err != nil || f.schemaFolder == "" {
 		return registry, err
 	}

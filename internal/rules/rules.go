@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/statestored/statestored/fingerprint"
+	"github.com/statestored/statestored/internal/expression"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/topicpath"
 )
@@ -72,6 +73,21 @@ type Snapshot[Schema any] interface {
 	// they are the minors of the type's default major.
 	Writers(topicRules TopicRules, fp fingerprint.Fingerprint, version string) ([]Schema, error)
 
+	// Converter returns what rewrites payloads of writer as payloads of reader. Within a major,
+	// that is Avro's resolution. Between majors, it is the shortest chain of registered
+	// conversions. The error is errcode.MajorMismatch if there is no chain, and
+	// errcode.TypeMismatch for two types. The call is cheap enough to make for each value.
+	Converter(writer, reader Schema) (expression.Conversion, error)
+	// ConversionsChangedAt returns the sequence of the last event that changed how values are
+	// converted into a major for which isRead is true, or 0 if there was none. The number is
+	// the same on every server. A watch must reset when it changes.
+	ConversionsChangedAt(isRead func(typ string, major int) bool) int64
+	// WithConversion returns a snapshot for a preview: it has one more conversion, or another one between the
+	// same two majors, and nothing is registered. The error is that of registering the conversion.
+	WithConversion(c Conversion) (Snapshot[Schema], error)
+	// Superseded returns a channel that is closed when this process has a newer snapshot.
+	Superseded() <-chan struct{}
+
 	// Subscription returns the subscription with a name, or errcode.SubscriptionNotFound.
 	Subscription(name string) (Subscription, error)
 	// Subscriptions returns every subscription, in order of name.
@@ -80,6 +96,14 @@ type Snapshot[Schema any] interface {
 	Queues(topic topicpath.Topic) []string
 	// RemovedQueues returns the queue IDs of every removed subscription, oldest first.
 	RemovedQueues() []string
+}
+
+// A Conversion has the fields of a schemareg.Conversion that decide what a value becomes.
+type Conversion struct {
+	Type     string
+	From, To int
+	Fields   map[string]string
+	Drops    []string
 }
 
 // A Subscription is a schemareg.Subscription together with the state of its queue.

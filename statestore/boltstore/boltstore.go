@@ -9,6 +9,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/statestored/statestored/internal/expression/celexpr"
+	"github.com/statestored/statestored/internal/store/tenant"
 	"github.com/statestored/statestored/statestore"
 )
 
@@ -31,5 +33,5 @@ func Open(ctx context.Context, path string, opts Options) (*statestore.Store, er
 	if err != nil {
 		return nil, fmt.Errorf("opening the store %s: %w", path, err)
 	}
-	return statestore.New(ctx, e, opts.Options)
+	return statestore.New(ctx, tenant.Backend{Engine: e, Compiler: celexpr.NewPartial()}, opts.Options)
 }

@@ -10,6 +10,8 @@ import (
 	"context"
 	"crypto/tls"
 
+	"github.com/statestored/statestored/internal/expression/celexpr"
+	"github.com/statestored/statestored/internal/store/tenant"
 	"github.com/statestored/statestored/statestore"
 )
 
@@ -53,5 +55,5 @@ func Open(ctx context.Context, url string, opts Options) (*statestore.Store, err
 	if err != nil {
 		return nil, err
 	}
-	return statestore.New(ctx, e, opts.Options)
+	return statestore.New(ctx, tenant.Backend{Engine: e, Compiler: celexpr.NewPartial()}, opts.Options)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/statestored/statestored/internal/coalesce"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/expression"
 	"github.com/statestored/statestored/internal/rules"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/internal/store/observe"
@@ -30,6 +31,8 @@ type Rules = rules.Snapshot[*schemareg.Schema]
 type Tenant struct {
 	Name   string
 	Engine storage.Engine
+	// Compiler compiles filters. All tenants share it.
+	Compiler expression.Compiler
 	// Registry and Rules are the same registry, as users see it and as the store does.
 	Registry *schemareg.Registry
 	Rules    rules.Source[*schemareg.Schema]
@@ -48,13 +51,14 @@ type Tenant struct {
 // Open opens a tenant of an engine, creating it if there is none, and reads its registry.
 // It starts nothing in the background: the caller runs [Tenant.Maintain].
 func Open(
-	ctx context.Context, root storage.Engine, name string, log *slog.Logger, observer *observe.Slot,
+	ctx context.Context, root Backend, name string, log *slog.Logger, observer *observe.Slot,
 ) (*Tenant, error) {
 	engine, err := root.Tenant(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	t := &Tenant{Name: name, Engine: engine, Log: log.With("tenant", name), Observer: observer}
+	t := &Tenant{Name: name, Engine: engine, Compiler: root.Compiler, Observer: observer}
+	t.Log = log.With("tenant", name)
 	t.pings.Run = t.runPings
 	t.lastPoll.Store(&Poll{Next: make(chan struct{})})
 	t.upkeep = make([]upkeep, engine.Partitions())
@@ -63,7 +67,7 @@ func Open(
 	}
 	_ = t.RestoreRegistry(ctx) // If the registry cannot be read, the next step says so.
 	reportLoss := func(message string) { t.reportLoss(observe.Registry, message) }
-	t.Registry, t.Rules, err = schemareg.New(ctx, engine, usage{t}, reportLoss)
+	t.Registry, t.Rules, err = schemareg.New(ctx, engine, usage{t}, t.Compiler, reportLoss)
 	if err != nil {
 		return nil, t.explainRegistryError(ctx, err)
 	}
