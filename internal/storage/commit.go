@@ -56,6 +56,9 @@ type Op struct {
 	WrittenBy string
 	// TTL is how long the value of a Put lives, in whole milliseconds. Zero means for ever.
 	TTL time.Duration
+	// KeepExpiry gives the value of a Put the time of expiry of the value that it replaces, which may
+	// be never. TTL then counts only if the topic holds no value.
+	KeepExpiry bool
 
 	// Queues are the IDs of the queues that get the topic's changes. Every operation
 	// must name all of them, even a Check, because any operation may find the stored

@@ -120,7 +120,9 @@ func (c *commit) loadAndExpire(op *storage.Op) storage.Record {
 func (c *commit) applyPut(op *storage.Op, old storage.Record) {
 	c.revision++
 	var expiresAt int64
-	if op.TTL > 0 {
+	if op.KeepExpiry && old.Revision != 0 {
+		expiresAt = old.ExpiresAt
+	} else if op.TTL > 0 {
 		expiresAt = c.now + op.TTL.Milliseconds()
 	}
 	data := c.storeValue(op, old, storage.Record{Revision: c.revision, ExpiresAt: expiresAt, StoredAt: c.now})

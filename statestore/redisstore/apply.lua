@@ -150,7 +150,9 @@ end
 
 local function applyPut(i, options, draft)
   revision = revision + 1
-  storeValue(i, options, draft, revision, options.ttl and now + options.ttl or 0, now)
+  local expiresAt = options.ttl and now + options.ttl or 0
+  if options.keepExpiry and draft.revision > 0 then expiresAt = draft.expiresAt end
+  storeValue(i, options, draft, revision, expiresAt, now)
   logChange(draft.topic, draft.record)
 
   local sequence, dedup = keysOf(i, options)
@@ -222,10 +224,11 @@ local function refuseTxn(first, last)
   end
 end
 
--- Removes a draft's value if it has expired. A check is how a sweep asks for that.
+-- Removes a draft's value if it has expired. A check is how a sweep asks for that. An expiry that a put
+-- keeps is confirmed too, so that damage to it does not pass into a record with a good checksum.
 local function expireIfDue(draft, options)
   local seemsExpired = draft.expiresAt > 0 and draft.expiresAt <= now
-  if not (seemsExpired or draft.damaged or options.action == CHECK) then return end
+  if not (seemsExpired or draft.damaged or options.action == CHECK or options.keepExpiry) then return end
   if isUnchanged(draft) then confirmExpiry(draft, options) end
   if draft.expiresAt > 0 and draft.expiresAt <= now then applyRemoval(draft, EXPIRED) end
 end

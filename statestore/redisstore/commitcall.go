@@ -34,7 +34,8 @@ type commitOptions struct {
 	TypePrefix    string `json:"typePrefix,omitempty"`
 
 	Fingerprint string `json:"fingerprint,omitempty"`
-	TTL         int64  `json:"ttl,omitempty"`         // in milliseconds
+	TTL         int64  `json:"ttl,omitempty"` // in milliseconds
+	KeepExpiry  bool   `json:"keepExpiry,omitempty"`
 	DedupWindow int64  `json:"dedupWindow,omitempty"` // in milliseconds
 	// Queues says where each of the topic's queues starts in the script's KEYS, as in "13,20,".
 	Queues     string `json:"queues,omitempty"`
@@ -116,7 +117,7 @@ func plainPutsHash(txns []storage.Txn) storage.RegistryHash {
 		op := &txn[0]
 		hasGuard := op.IfRevision != storage.Always || op.Sequence != nil || op.Dedup != nil
 		isPlain := op.Action == storage.Put && op.TTL <= 0 && len(op.Queues) == 0 && !hasGuard
-		if len(txn) > 1 || !isPlain || op.RegistryHash != hash {
+		if len(txn) > 1 || !isPlain || op.KeepExpiry || op.RegistryHash != hash {
 			return ""
 		}
 	}
@@ -188,6 +189,7 @@ func (c *commitCall) optionsOf(op *storage.Op, continuesTxn bool) commitOptions 
 		TypePrefix:    expected.TypePrefix,
 		Fingerprint:   op.Fingerprint,
 		TTL:           max(op.TTL.Milliseconds(), 0),
+		KeepExpiry:    op.KeepExpiry,
 		SessionKey:    op.SessionKey,
 	}
 	if c.damaged != nil {

@@ -117,6 +117,7 @@ func (c *comparison) randomOp(topic topicpath.Topic) storage.Op {
 	}
 
 	op.TTL = pick(c, 0, 0, 0, tick, 4*tick, time.Hour)
+	op.KeepExpiry = c.oneIn(4)
 	if c.oneIn(3) {
 		op.Dedup = putOnce(pick[byte](c, 1, 2), pick[byte](c, 1, 2), pick[byte](c, 1, 2), pick(c, tick, 40*tick)).Dedup
 	}

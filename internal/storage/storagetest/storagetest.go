@@ -56,6 +56,8 @@ var tests = []struct {
 	{"DedupWindow", testDedupWindow},
 	{"Sequences", testSequences},
 	{"Expiry", testExpiry},
+	{"KeepExpiry", testKeepExpiry},
+	{"KeepExpiryKeepsGuardData", testKeepExpiryKeepsGuardData},
 	{"PlainPuts", testPlainPuts},
 	{"LargestCommit", testLargestCommit},
 	{"Restore", testRestore},
