@@ -30,6 +30,10 @@ type JSONEntry struct {
 	Version string
 	// ExpiresAt is when the value expires. It is zero if the value has no TTL.
 	ExpiresAt time.Time
+	// StoredAt is when the store committed the value.
+	StoredAt time.Time
+	// WrittenBy is who made the write, if that was not the envelope's producer.
+	WrittenBy string
 }
 
 // entryFields is the JSON object of a JSONEntry. The pointers tell a stated zero, which is invalid, from an absent key.
@@ -49,6 +53,8 @@ type entryFields struct {
 	Attributes    map[string]string       `json:"attributes,omitempty"`
 	TTLMillis     *int64                  `json:"ttl_ms,omitzero"`
 	ExpiresAt     jsonTime                `json:"expires_at,omitzero"`
+	StoredAt      jsonTime                `json:"stored_at,omitzero"`
+	WrittenBy     string                  `json:"written_by,omitzero"`
 	DataRef       DataRef                 `json:"data_ref,omitzero"`
 	Value         json.RawMessage         `json:"value,omitempty"`
 }
@@ -98,6 +104,8 @@ func (j JSONEntry) MarshalJSON() ([]byte, error) {
 		Attributes:    e.Attributes,
 		TTLMillis:     nilIfZero(e.TTL.Milliseconds()),
 		ExpiresAt:     newJSONTime(j.ExpiresAt),
+		StoredAt:      newJSONTime(j.StoredAt),
+		WrittenBy:     j.WrittenBy,
 		DataRef:       e.DataRef,
 		Value:         j.Value,
 	})
@@ -125,6 +133,8 @@ func (j *JSONEntry) UnmarshalJSON(text []byte) error {
 		Type:      fields.Type,
 		Version:   fields.Version,
 		ExpiresAt: fields.ExpiresAt.Time,
+		StoredAt:  fields.StoredAt.Time,
+		WrittenBy: fields.WrittenBy,
 	}
 	return nil
 }

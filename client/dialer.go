@@ -145,6 +145,7 @@ func (d *dialer) shakeHands(ctx context.Context, transport *http.Transport) (*we
 		HTTPHeader:   http.Header{wire.AcceptDamagedHeader: {"true"}},
 		Subprotocols: []string{wire.Subprotocol},
 	}
+	wire.AskForNewestMessages(opts.HTTPHeader)
 	wire.WriteBearerToken(opts.HTTPHeader, d.token)
 	socket, _, err := websocket.Dial(ctx, d.url, opts) //nolint:bodyclose // Dial closes it.
 	if err != nil {

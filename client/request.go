@@ -118,6 +118,7 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 		return nil, errcode.InvalidRequest.Errorf("%w", err)
 	}
 	maps.Copy(req.Header, r.header)
+	wire.AskForNewestMessages(req.Header)
 	wire.WriteBearerToken(req.Header, c.token)
 	if r.readOnly {
 		// A nil header is not sent, but it lets net/http retry on a connection that died while idle.

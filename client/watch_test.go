@@ -33,7 +33,7 @@ func eventsOf(words string) []byte {
 		if e.Kind == statestore.EventSynced {
 			e.Cursor = "start"
 		}
-		stream = testkit.Must(wire.AppendEvent(stream, &e, nil))
+		stream = testkit.Must(wire.V1.AppendEvent(stream, &e, nil))
 	}
 	return stream
 }

@@ -23,6 +23,11 @@ type Entry struct {
 	Version schemareg.Version
 	// ExpiresAt is when the value goes, by the storage's clock. It is zero for a value without a TTL.
 	ExpiresAt time.Time
+	// StoredAt is when the value was committed, by the storage's clock. It is zero in an answer from a server
+	// that is too old to tell.
+	StoredAt time.Time
+	// WrittenBy is the identity of the token that made the write, if that is not Envelope.Producer.
+	WrittenBy string
 }
 
 // Get returns a topic's value. If the topic holds none, the error is ErrTopicNotFound.

@@ -70,7 +70,7 @@ func TestPutGetDelete(t *testing.T) {
 			t.Errorf("got %+v", first)
 		}
 		got := testkit.Must(w.Get(ctx, pump))
-		if want := (statestore.Entry{Envelope: env, Revision: first.Revision, Type: "plant.Pump", Version: version, ExpiresAt: got.ExpiresAt}); !reflect.DeepEqual(got, want) ||
+		if want := (statestore.Entry{Envelope: env, Revision: first.Revision, Type: "plant.Pump", Version: version, ExpiresAt: got.ExpiresAt, StoredAt: got.ExpiresAt.Add(-env.TTL)}); !reflect.DeepEqual(got, want) ||
 			time.Until(got.ExpiresAt).Round(30*time.Minute) != time.Hour {
 			t.Errorf("got  %+v\nwant %+v", got, want)
 		}

@@ -66,7 +66,7 @@ func (q *damagedQueue) completeHealthy() {
 func (q *damagedQueue) wantUnreadableLetter(reason string) {
 	q.t.Helper()
 	q.wantState(0, 0, 1)
-	sent := testkit.Must(wire.AppendLetters(nil, statestore.DeadLetterPage{Letters: q.letters()}))
+	sent := testkit.Must(wire.V2.AppendLetters(nil, statestore.DeadLetterPage{Letters: q.letters()}))
 	m := testkit.Must(wire.MessagesOf(testkit.Must(wire.ReadLetters(sent)).Letters, nil))[0]
 	if m.Kind != statestore.EventUnreadable || m.Topic.String() != queueVictim || m.Reason != reason || m.Removal != "" {
 		q.t.Fatalf("got %+v", m)

@@ -202,6 +202,7 @@ func (s *Store) buildGuards(_ context.Context, w *write) error {
 	}
 
 	op.Body = w.body
+	op.WrittenBy = s.policy.WrittenBy(env.Producer.ID)
 	op.TTL = env.TTL
 	op.SchemaName = keys.SchemaName(w.writer)
 	op.Fingerprint = env.Fingerprint.String()

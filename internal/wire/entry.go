@@ -16,6 +16,8 @@ func EntryJSON(e *statestore.Entry, writer *schemareg.Schema) ([]byte, error) {
 		Type:      e.Type,
 		Version:   e.Version.String(),
 		ExpiresAt: e.ExpiresAt,
+		StoredAt:  e.StoredAt,
+		WrittenBy: e.WrittenBy,
 	}
 	if writer != nil && e.Envelope.DataRef.IsZero() {
 		value, err := writer.AppendJSON(nil, e.Envelope.Payload, schemareg.PlainJSON)
@@ -43,21 +45,30 @@ func appendEnvelope(dst []byte, env *avroenv.Envelope) ([]byte, error) {
 }
 
 // appendEntry appends the record Entry, which several messages have.
-func appendEntry(dst []byte, e *statestore.Entry) ([]byte, error) {
+func (v MessageVersion) appendEntry(dst []byte, e *statestore.Entry) ([]byte, error) {
 	dst, err := appendEnvelope(dst, &e.Envelope)
 	dst = codec.AppendLong(dst, e.Revision)
 	dst = codec.AppendBytes(dst, e.Type)
 	dst = appendVersion(dst, e.Version)
-	return appendOptionalTime(dst, e.ExpiresAt), err
+	dst = appendOptionalTime(dst, e.ExpiresAt)
+	if v >= V2 {
+		dst = appendTime(dst, e.StoredAt)
+		dst = codec.AppendBytes(dst, e.WrittenBy)
+	}
+	return dst, err
 }
 
 // readEntry returns an entry that shares no memory with the message.
-func readEntry(c *codec.Cursor) (e statestore.Entry, err error) {
+func (v MessageVersion) readEntry(c *codec.Cursor) (e statestore.Entry, err error) {
 	err = e.Envelope.UnmarshalBinary(c.Bytes())
 	e.Revision = c.Long()
 	e.Type = readString(c)
 	e.Version = readVersion(c)
 	e.ExpiresAt = readOptionalTime(c)
+	if v >= V2 {
+		e.StoredAt = readTime(c)
+		e.WrittenBy = readString(c)
+	}
 	return e, err
 }
 

@@ -19,7 +19,7 @@ const (
 	EventProblem statestore.EventKind = "problem"
 )
 
-var eventMessage = newMessage("Event_v1")
+var eventMessage = newVersionedMessage("Event")
 
 // The branches of an event's data.
 const (
@@ -32,11 +32,11 @@ const (
 // maxEventSize is above the largest envelope that a store can be configured to take.
 const maxEventSize = 16 << 20
 
-// AppendEvent appends one frame of a binary watch: a length, and then an Event_v1.
+// AppendEvent appends one frame of a binary watch: a length, and then an Event.
 // It calls describe only if the event has a Cause.
-func AppendEvent(dst []byte, e *statestore.Event, describe func(error) Problem) ([]byte, error) {
+func (v MessageVersion) AppendEvent(dst []byte, e *statestore.Event, describe func(error) Problem) ([]byte, error) {
 	start := len(dst)
-	dst = eventMessage.start(reserveLength(dst))
+	dst = eventMessage[v].start(reserveLength(dst))
 	dst = codec.AppendBytes(dst, string(e.Kind))
 	dst = appendBool(dst, e.More)
 	// Released clients read the positions in a cursor, and know only its long form.
@@ -52,7 +52,7 @@ func AppendEvent(dst []byte, e *statestore.Event, describe func(error) Problem) 
 		dst = appendProblem(dst, describe(e.Cause))
 	case e.Kind == statestore.EventPut:
 		dst = codec.AppendLong(dst, entryData)
-		dst, err = appendEntry(dst, &e.Entry)
+		dst, err = v.appendEntry(dst, &e.Entry)
 	case e.Kind == statestore.EventDelete:
 		dst = codec.AppendLong(dst, deletionData)
 		dst = appendDeletion(dst, &e.Entry, e.Expired)
@@ -68,7 +68,7 @@ func ReadEvent(r *bufio.Reader) (e statestore.Event, err error) {
 	if err != nil {
 		return e, err
 	}
-	c, err := eventMessage.open(frame)
+	c, v, err := eventMessage.open(frame)
 	if err != nil {
 		return e, err
 	}
@@ -77,7 +77,7 @@ func ReadEvent(r *bufio.Reader) (e statestore.Event, err error) {
 	e.Cursor = statestore.Cursor(cursor.Shorten(readString(&c)))
 	switch c.Long() {
 	case entryData:
-		e.Entry, err = readEntry(&c)
+		e.Entry, err = v.readEntry(&c)
 	case deletionData:
 		e.Entry, e.Expired, err = readDeletion(&c)
 		if e.Kind == EventUnreadable {

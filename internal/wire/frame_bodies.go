@@ -43,7 +43,7 @@ var (
 			{"type": "record", "name": "Settled", "fields": [
 				{"name": "topic", "type": "string"},
 				{"name": "lease_expires_at_millis", "type": ["null", "long"]}]}]}},
-		{"name": "messages", "type": "bytes", "doc": "A Messages_v1."}]}`)
+		{"name": "messages", "type": "bytes", "doc": "A Messages_v1 or a Messages_v2."}]}`)
 )
 
 // settledBranch is the branch of a result that is not a problem.
@@ -145,7 +145,7 @@ type SettleAnswer struct {
 }
 
 // Append appends the answer as it travels. It calls describe for the error of each result that has one.
-func (a SettleAnswer) Append(dst []byte, describe func(error) Problem) ([]byte, error) {
+func (a SettleAnswer) Append(dst []byte, v MessageVersion, describe func(error) Problem) ([]byte, error) {
 	dst = startArray(dst, len(a.Results))
 	for _, result := range a.Results {
 		if result.Err != nil {
@@ -159,7 +159,7 @@ func (a SettleAnswer) Append(dst []byte, describe func(error) Problem) ([]byte, 
 	}
 	dst = endArray(dst)
 	start := len(dst)
-	dst, err := AppendMessages(reserveLength(dst), a.Messages)
+	dst, err := v.AppendMessages(reserveLength(dst), a.Messages)
 	return fillLength(dst, start), err
 }
 

@@ -25,7 +25,7 @@ var (
 func describeInFrame(err error) wire.Problem { return wire.ProblemOf(err, false) }
 
 func settleAnswer(results ...statestore.BatchItem[statestore.Settled]) []byte {
-	return testkit.Must(wire.SettleAnswer{Results: results}.Append(nil, describeInFrame))
+	return testkit.Must(wire.SettleAnswer{Results: results}.Append(nil, wire.V1, describeInFrame))
 }
 
 // Released clients and servers depend on these bytes.
@@ -99,7 +99,7 @@ func FuzzFrameBodies(f *testing.F) {
 		if err != nil {
 			return
 		}
-		again := testkit.Must(wire.ReadSettleAnswer(testkit.Must(answer.Append(nil, describeInFrame)), 1))
+		again := testkit.Must(wire.ReadSettleAnswer(testkit.Must(answer.Append(nil, wire.V2, describeInFrame)), 1))
 		was, is := answer.Results[0], again.Results[0]
 		if was.Value.Topic != is.Value.Topic || (was.Err == nil) != (is.Err == nil) || len(answer.Messages) != len(again.Messages) {
 			t.Errorf("%+v became %+v", answer, again)

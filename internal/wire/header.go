@@ -15,6 +15,8 @@ const (
 	typeHeader           = "Avro-Type"
 	versionHeader        = "Avro-Version"
 	expiresHeader        = "Envelope-Expires-At"
+	storedAtHeader       = "Envelope-Stored-At"
+	writtenByHeader      = "Envelope-Written-By"
 	ttlHeader            = "Envelope-Ttl"
 	attributesHeader     = "Envelope-Attributes"
 	causationHeader      = "Envelope-Causation"
@@ -46,7 +48,7 @@ func WriteRevision(h http.Header, revision int64) {
 }
 
 // WriteEntryHeader sets the headers of the answer to a GET of one value: the
-// envelope's fields, the revision, the type, the version and the expiry.
+// envelope's fields, the revision, the type, the version, the times and the writer.
 //
 // If the body is in a format that has the whole envelope, the headers are only a copy. Headers that are too
 // large for a proxy then go without the attributes, and if need be without the causation.
@@ -55,6 +57,10 @@ func WriteEntryHeader(h http.Header, e *statestore.Entry, body Format) {
 	WriteRevision(h, e.Revision)
 	h[typeHeader] = []string{e.Type}
 	h[versionHeader] = []string{e.Version.String()}
+	h[storedAtHeader] = []string{strconv.FormatInt(e.StoredAt.UnixMilli(), 10)}
+	if e.WrittenBy != "" {
+		h[writtenByHeader] = []string{e.WrittenBy}
+	}
 	if !e.ExpiresAt.IsZero() {
 		h[expiresHeader] = []string{strconv.FormatInt(e.ExpiresAt.UnixMilli(), 10)}
 	}

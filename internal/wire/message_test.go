@@ -30,6 +30,8 @@ var (
 		Type:      "Pump",
 		Version:   schemareg.Version{Major: 1, Minor: 2},
 		ExpiresAt: time.UnixMilli(5).UTC(),
+		StoredAt:  time.UnixMilli(4).UTC(),
+		WrittenBy: "admin",
 	}
 	deletion = statestore.Entry{Envelope: avroenv.Envelope{Topic: pump}, Revision: 10}
 )
@@ -73,7 +75,7 @@ func fuzzRoundTrip[T any](f *testing.F, write func(T) ([]byte, error), read func
 }
 
 func FuzzPage(f *testing.F) {
-	write := func(page statestore.Page) ([]byte, error) { return wire.AppendPage(nil, page) }
+	write := func(page statestore.Page) ([]byte, error) { return wire.V2.AppendPage(nil, page) }
 	fuzzRoundTrip(f, write, wire.ReadPage, statestore.Page{Entries: []statestore.Entry{entry}, Next: "n"})
 }
 
@@ -86,7 +88,7 @@ func FuzzLetters(f *testing.F) {
 	dead := statestore.DeadLetter{Reason: "why", DiedAt: at(6), Message: statestore.Message{
 		Kind: statestore.EventDelete, Entry: deletion, Expired: true, FirstDeliveredAt: at(4), DeliveredAt: at(5),
 	}}
-	write := func(page statestore.DeadLetterPage) ([]byte, error) { return wire.AppendLetters(nil, page) }
+	write := func(page statestore.DeadLetterPage) ([]byte, error) { return wire.V2.AppendLetters(nil, page) }
 	page := statestore.DeadLetterPage{Letters: []statestore.DeadLetter{message, dead}, Next: "n"}
 	fuzzRoundTrip(f, write, wire.ReadLetters, page)
 }
@@ -107,7 +109,7 @@ var errNotFound = errcode.TopicNotFound.Errorf("%s", "no value")
 
 func FuzzEntries(f *testing.F) {
 	type items = []statestore.BatchItem[statestore.Entry]
-	write := func(all items) ([]byte, error) { return wire.AppendEntries(nil, all, describe) }
+	write := func(all items) ([]byte, error) { return wire.V2.AppendEntries(nil, all, describe) }
 	read := func(data []byte) (items, error) { return wire.ReadEntries(data, 2) }
 	fuzzRoundTrip(f, write, read, items{{Value: entry}, {Err: errNotFound}})
 }
@@ -128,7 +130,7 @@ func FuzzResults(f *testing.F) {
 }
 
 func FuzzEvent(f *testing.F) {
-	write := func(e statestore.Event) ([]byte, error) { return wire.AppendEvent(nil, &e, describe) }
+	write := func(e statestore.Event) ([]byte, error) { return wire.V2.AppendEvent(nil, &e, describe) }
 	read := func(data []byte) (statestore.Event, error) {
 		const bufferSize = 64 // so that some events fit in the buffer, and some do not
 		e, err := wire.ReadEvent(bufio.NewReaderSize(bytes.NewReader(data), bufferSize))

@@ -5,11 +5,11 @@ import (
 	"github.com/statestored/statestored/statestore"
 )
 
-var pageMessage = newMessage("Page_v1")
+var pageMessage = newVersionedMessage("Page")
 
-// AppendPage appends a page of a listing as a Page_v1.
-func AppendPage(dst []byte, page statestore.Page) ([]byte, error) {
-	dst, err := appendArray(pageMessage.start(dst), page.Entries, appendEntry)
+// AppendPage appends a page of a listing as a Page.
+func (v MessageVersion) AppendPage(dst []byte, page statestore.Page) ([]byte, error) {
+	dst, err := appendArray(pageMessage[v].start(dst), page.Entries, v.appendEntry)
 	if err != nil {
 		return dst, err
 	}
@@ -20,13 +20,13 @@ func AppendPage(dst []byte, page statestore.Page) ([]byte, error) {
 	return dst, nil
 }
 
-// ReadPage reads a Page_v1. The page shares no memory with data.
+// ReadPage reads a Page of either version. The page shares no memory with data.
 func ReadPage(data []byte) (statestore.Page, error) {
-	c, err := pageMessage.open(data)
+	c, v, err := pageMessage.open(data)
 	if err != nil {
 		return statestore.Page{}, err
 	}
-	entries, err := readArray(&c, readEntry)
+	entries, err := readArray(&c, v.readEntry)
 	if err != nil {
 		return statestore.Page{}, err
 	}

@@ -31,7 +31,7 @@ func DamagedValue(topic topicpath.Topic) error {
 
 var damagedPageMessage = newMessage("DamagedPage_v1")
 
-// WrapPage returns a DamagedPage_v1 that holds a Page_v1 and the topics that it leaves out.
+// WrapPage returns a DamagedPage_v1 that holds a Page and the topics that it leaves out.
 func WrapPage(page []byte, damaged []topicpath.Topic) []byte {
 	dst := codec.AppendBytes(damagedPageMessage.start(nil), page)
 	dst = startArray(dst, len(damaged))
@@ -41,7 +41,7 @@ func WrapPage(page []byte, damaged []topicpath.Topic) []byte {
 	return endArray(dst)
 }
 
-// ReadAnyPage reads a Page_v1 or a DamagedPage_v1. The page shares no memory with data.
+// ReadAnyPage reads a Page or a DamagedPage_v1. The page shares no memory with data.
 func ReadAnyPage(data []byte) (statestore.Page, error) {
 	if fp, _, _ := avroenv.ParseSingleObject(data); fp != damagedPageMessage.fingerprint {
 		return ReadPage(data)

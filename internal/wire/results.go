@@ -10,27 +10,32 @@ import (
 	"github.com/statestored/statestored/statestore"
 )
 
-var resultsMessage = newMessage("Results_v1")
+// The outcomes of writes are always a Results_v1. Only the answer to a batch get has a later version.
+var resultsMessage = newVersionedMessage("Results")
 
-// The branches of an element of a Results_v1.
+// The branches of an element of a Results.
 const (
 	problemBranch = iota
 	entryBranch
 	resultBranch
 )
 
-// AppendEntries appends the answer to a batch get as a Results_v1. It calls
+// AppendEntries appends the answer to a batch get as a Results. It calls
 // describe for the error of each item that has one.
-func AppendEntries(
+func (v MessageVersion) AppendEntries(
 	dst []byte, items []statestore.BatchItem[statestore.Entry], describe func(error) Problem,
 ) ([]byte, error) {
-	return appendOutcomes(dst, items, describe, entryBranch, appendEntry)
+	return appendOutcomes(resultsMessage[v].start(dst), items, describe, entryBranch, v.appendEntry)
 }
 
 // ReadEntries reads the answer to a batch get of count topics. It fails if the
 // answer has another number of elements.
 func ReadEntries(data []byte, count int) ([]statestore.BatchItem[statestore.Entry], error) {
-	return readOutcomes(data, count, entryBranch, readEntry)
+	c, v, err := resultsMessage.open(data)
+	if err != nil {
+		return nil, err
+	}
+	return readOutcomes(c, count, entryBranch, v.readEntry)
 }
 
 // AppendResults appends the outcomes of writes as a Results_v1. It calls describe
@@ -39,21 +44,24 @@ func AppendResults(
 	dst []byte, items []statestore.BatchItem[statestore.Result], describe func(error) Problem,
 ) ([]byte, error) {
 	dst = slices.Grow(dst, usualResultSize*len(items))
-	return appendOutcomes(dst, items, describe, resultBranch, appendResult)
+	return appendOutcomes(resultsMessage[V1].start(dst), items, describe, resultBranch, appendResult)
 }
 
 // ReadResults reads the outcomes of count writes. It fails if the answer has
 // another number of elements.
 func ReadResults(data []byte, count int) ([]statestore.BatchItem[statestore.Result], error) {
-	return readOutcomes(data, count, resultBranch, readResult)
+	c, err := resultsMessage[V1].open(data)
+	if err != nil {
+		return nil, err
+	}
+	return readOutcomes(c, count, resultBranch, readResult)
 }
 
-// appendOutcomes appends a Results_v1 in which each element is a problem or a value of valueBranch.
+// appendOutcomes appends the elements of a Results. Each is a problem or a value of valueBranch.
 func appendOutcomes[T any](
 	dst []byte, items []statestore.BatchItem[T], describe func(error) Problem,
 	valueBranch int64, appendValue func([]byte, *T) ([]byte, error),
 ) ([]byte, error) {
-	dst = resultsMessage.start(dst)
 	return appendArray(dst, items, func(dst []byte, item *statestore.BatchItem[T]) ([]byte, error) {
 		if item.Err != nil {
 			dst = codec.AppendLong(dst, problemBranch)
@@ -66,12 +74,8 @@ func appendOutcomes[T any](
 
 // readOutcomes is the reverse of appendOutcomes.
 func readOutcomes[T any](
-	data []byte, count int, valueBranch int64, readValue func(*codec.Cursor) (T, error),
+	c codec.Cursor, count int, valueBranch int64, readValue func(*codec.Cursor) (T, error),
 ) ([]statestore.BatchItem[T], error) {
-	c, err := resultsMessage.open(data)
-	if err != nil {
-		return nil, err
-	}
 	items, err := readArray(&c, func(c *codec.Cursor) (item statestore.BatchItem[T], err error) {
 		switch c.Long() {
 		case problemBranch:

@@ -12,7 +12,7 @@ import (
 // A subscription's messages and its dead letters travel in the same forms. A
 // message is sent as a dead letter that has no Reason and no DiedAt.
 
-// AsLetters wraps received messages as dead letters, for [AppendLetters] and [MessagesOf].
+// AsLetters wraps received messages as dead letters, for [MessageVersion.AppendLetters] and [MessagesOf].
 func AsLetters(messages []statestore.Message) []statestore.DeadLetter {
 	letters := make([]statestore.DeadLetter, len(messages))
 	for i := range messages {
@@ -21,27 +21,27 @@ func AsLetters(messages []statestore.Message) []statestore.DeadLetter {
 	return letters
 }
 
-var messagesMessage = newMessage("Messages_v1")
+var messagesMessage = newVersionedMessage("Messages")
 
-// The branches of a message's change. Messages_v1 has none for an unreadable dead letter, which
+// The branches of a message's change. The schema has none for an unreadable dead letter, which
 // therefore travels as a deletion with the revision 0.
 const (
 	putBranch = iota
 	deletionBranch
 )
 
-// AppendLetters appends messages or dead letters as a Messages_v1.
-func AppendLetters(dst []byte, page statestore.DeadLetterPage) ([]byte, error) {
-	dst, err := appendArray(messagesMessage.start(dst), page.Letters, appendLetter)
+// AppendLetters appends messages or dead letters as a Messages.
+func (v MessageVersion) AppendLetters(dst []byte, page statestore.DeadLetterPage) ([]byte, error) {
+	dst, err := appendArray(messagesMessage[v].start(dst), page.Letters, v.appendLetter)
 	return codec.AppendBytes(dst, page.Next), err
 }
 
-// AppendMessages appends received messages as a Messages_v1.
-func AppendMessages(dst []byte, messages []statestore.Message) ([]byte, error) {
-	return AppendLetters(dst, statestore.DeadLetterPage{Letters: AsLetters(messages)})
+// AppendMessages appends received messages as a Messages.
+func (v MessageVersion) AppendMessages(dst []byte, messages []statestore.Message) ([]byte, error) {
+	return v.AppendLetters(dst, statestore.DeadLetterPage{Letters: AsLetters(messages)})
 }
 
-// ReadMessages reads received messages from a Messages_v1. They share no memory with data.
+// ReadMessages reads received messages from a Messages. They share no memory with data.
 func ReadMessages(data []byte) ([]statestore.Message, error) {
 	page, err := ReadLetters(data)
 	messages := make([]statestore.Message, len(page.Letters))
@@ -51,11 +51,11 @@ func ReadMessages(data []byte) ([]statestore.Message, error) {
 	return messages, err
 }
 
-func appendLetter(dst []byte, letter *statestore.DeadLetter) ([]byte, error) {
+func (v MessageVersion) appendLetter(dst []byte, letter *statestore.DeadLetter) ([]byte, error) {
 	var err error
 	if letter.Kind == statestore.EventPut {
 		dst = codec.AppendLong(dst, putBranch)
-		dst, err = appendEntry(dst, &letter.Entry)
+		dst, err = v.appendEntry(dst, &letter.Entry)
 	} else {
 		dst = codec.AppendLong(dst, deletionBranch)
 		dst = appendDeletion(dst, &letter.Entry, letter.Expired)
@@ -69,23 +69,23 @@ func appendLetter(dst []byte, letter *statestore.DeadLetter) ([]byte, error) {
 	return appendOptionalTime(dst, letter.DiedAt), err
 }
 
-// ReadLetters reads a Messages_v1. The page shares no memory with data.
+// ReadLetters reads a Messages. The page shares no memory with data.
 func ReadLetters(data []byte) (statestore.DeadLetterPage, error) {
-	c, err := messagesMessage.open(data)
+	c, v, err := messagesMessage.open(data)
 	if err != nil {
 		return statestore.DeadLetterPage{}, err
 	}
-	letters, err := readArray(&c, readLetter)
+	letters, err := readArray(&c, v.readLetter)
 	if err != nil {
 		return statestore.DeadLetterPage{}, err
 	}
 	return statestore.DeadLetterPage{Letters: letters, Next: readString(&c)}, nil
 }
 
-func readLetter(c *codec.Cursor) (letter statestore.DeadLetter, err error) {
+func (v MessageVersion) readLetter(c *codec.Cursor) (letter statestore.DeadLetter, err error) {
 	if c.Long() == putBranch {
 		letter.Kind = statestore.EventPut
-		letter.Entry, err = readEntry(c)
+		letter.Entry, err = v.readEntry(c)
 	} else {
 		letter.Kind = statestore.EventDelete
 		letter.Entry, letter.Expired, err = readDeletion(c)

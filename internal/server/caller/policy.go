@@ -48,6 +48,14 @@ func (g *Grant) Producer(claimed string) (string, error) {
 	return g.Identity, nil
 }
 
+// WrittenBy returns the identity, unless that is the producer.
+func (g *Grant) WrittenBy(producerID string) string {
+	if producerID == g.Identity {
+		return ""
+	}
+	return g.Identity
+}
+
 // CheckDelete lets only a topic's own producer, or an admin, delete the topic.
 func (g *Grant) CheckDelete(topicRules rules.TopicRules) error {
 	if g.Admin {

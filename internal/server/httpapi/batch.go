@@ -40,7 +40,8 @@ func batchGet(r *request) error {
 	if format == wire.JSON {
 		return r.sendEntriesJSON(entries)
 	}
-	return r.sendBinary(func(dst []byte) ([]byte, error) { return wire.AppendEntries(dst, entries, r.problem) })
+	version := wire.AcceptedMessages(r.Header)
+	return r.sendBinary(func(dst []byte) ([]byte, error) { return version.AppendEntries(dst, entries, r.problem) })
 }
 
 // resolveEntries applies ?as= to each entry. A reader's defaults make values grow, so the

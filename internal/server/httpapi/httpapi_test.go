@@ -141,8 +141,8 @@ func TestEveryFormatReadsEveryOther(t *testing.T) {
 				s.equal(got.header.Get(name), sent.Get(name))
 			}
 			if out == wire.Entry {
-				want = fmt.Sprintf(`{"revision":%s,"type":"Pump","version":"1.0","expires_at":%s,%s`, revision,
-					got.field("expires_at"), want[1:])
+				want = fmt.Sprintf(`{"revision":%s,"type":"Pump","version":"1.0","expires_at":%s,"stored_at":%s,%s`,
+					revision, got.field("expires_at"), got.field("stored_at"), want[1:])
 				testkit.WantJSON(t, got.body, want)
 				revision = s.do(200, "PUT "+pump+"?format=entry",
 					got.body).field("revision") // an entry can be put back

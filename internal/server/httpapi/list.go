@@ -112,7 +112,7 @@ func (e pageEncoder) encode(page statestore.Page) (body []byte, fitting int, err
 		if len(page.Damaged) > 0 && !wire.AcceptsDamaged(e.request.Header) {
 			return nil, 0, wire.DamagedValue(page.Damaged[0])
 		}
-		body, err = wire.AppendPage(nil, page)
+		body, err = wire.AcceptedMessages(e.request.Header).AppendPage(nil, page)
 		if len(page.Damaged) > 0 {
 			body = wire.WrapPage(body, page.Damaged)
 		}

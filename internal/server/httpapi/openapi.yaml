@@ -145,6 +145,7 @@ paths:
         - $ref: '#/components/parameters/as'
         - $ref: '#/components/parameters/format'
         - $ref: '#/components/parameters/Accept-Damaged'
+        - $ref: '#/components/parameters/Accept-Message-Version'
       responses:
         '200':
           description: One page of entries. If next is present, pass it as the cursor to get the next page.
@@ -189,6 +190,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/format'
         - $ref: '#/components/parameters/as'
+        - $ref: '#/components/parameters/Accept-Message-Version'
       requestBody:
         required: true
         content:
@@ -255,6 +257,7 @@ paths:
         - $ref: '#/components/parameters/format'
         - $ref: '#/components/parameters/Last-Event-ID'
         - $ref: '#/components/parameters/Accept-Damaged'
+        - $ref: '#/components/parameters/Accept-Message-Version'
       responses:
         '200':
           description: >-
@@ -274,6 +277,7 @@ paths:
         docs/http.md describes the frames.
       parameters:
         - $ref: '#/components/parameters/Accept-Damaged'
+        - $ref: '#/components/parameters/Accept-Message-Version'
       responses:
         '101':
           description: The connection is open.
@@ -651,6 +655,7 @@ paths:
         - $ref: '#/components/parameters/max'
         - $ref: '#/components/parameters/wait'
         - $ref: '#/components/parameters/format'
+        - $ref: '#/components/parameters/Accept-Message-Version'
       responses:
         '200':
           description: The messages. The list is empty if none arrived during the wait.
@@ -705,6 +710,7 @@ paths:
         - $ref: '#/components/parameters/limit'
         - $ref: '#/components/parameters/cursor'
         - $ref: '#/components/parameters/format'
+        - $ref: '#/components/parameters/Accept-Message-Version'
       responses:
         '200':
           description: One page of dead letters. If next is present, pass it as the cursor to get the next page.
@@ -840,6 +846,7 @@ components:
     Avro-Fingerprint: {name: Avro-Fingerprint, in: header, schema: {type: string}, description: "The fingerprint of the schema that the value is written in."}
     Idempotency-Key: {name: Idempotency-Key, in: header, schema: {type: string}, description: "The message id, by which a repeated write is recognised."}
     Accept-Damaged: {name: Accept-Damaged, in: header, schema: {type: boolean}, description: "If true, a binary listing or watch names each damaged value and goes on. Otherwise it fails with the code damaged."}
+    Accept-Message-Version: {name: Accept-Message-Version, in: header, schema: {type: integer, format: int64}, description: "With 2, a binary answer has the schema whose name ends in _v2. Its entries have stored_at and written_by."}
     Last-Event-ID: {name: Last-Event-ID, in: header, schema: {type: string}, description: "The id of the last event received, to resume after it. It overrides the query."}
     Envelope-Produced-At: {name: Envelope-Produced-At, in: header, schema: {type: string}, description: "When the value was produced."}
     Envelope-Producer: {name: Envelope-Producer, in: header, schema: {type: string}, description: "The producer's id."}
@@ -898,7 +905,7 @@ components:
         content_hash: {type: string}
     Entry:
       type: object
-      description: An envelope, with its value in JSON. A write ignores revision, type and expires_at.
+      description: An envelope, with its value in JSON. A write ignores revision, type, expires_at, stored_at and written_by.
       required: [topic]
       properties:
         topic: {type: string}
@@ -918,6 +925,8 @@ components:
         revision: {type: integer, format: int64}
         type: {type: string}
         expires_at: {type: string, format: date-time}
+        stored_at: {type: string, format: date-time}
+        written_by: {type: string}
     Operation:
       type: object
       description: An entry to put, or a topic to delete or check. An if_revision of 0 means that the topic must have no value.
@@ -942,6 +951,8 @@ components:
         revision: {type: integer, format: int64}
         type: {type: string}
         expires_at: {type: string, format: date-time}
+        stored_at: {type: string, format: date-time}
+        written_by: {type: string}
     Result:
       type: object
       description: The outcome of a write.

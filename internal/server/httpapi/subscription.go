@@ -86,7 +86,8 @@ type messagesAnswer struct {
 }
 
 func (r *request) sendBinaryLetters(page statestore.DeadLetterPage) error {
-	return r.sendBinary(func(dst []byte) ([]byte, error) { return wire.AppendLetters(dst, page) })
+	version := wire.AcceptedMessages(r.Header)
+	return r.sendBinary(func(dst []byte) ([]byte, error) { return version.AppendLetters(dst, page) })
 }
 
 // settle serves POST /v1/subscriptions/{name}/settle.

@@ -39,7 +39,7 @@ func watch(r *request) error {
 		return err
 	}
 	defer s.close()
-	out := &watchWriter{stream: s, format: format}
+	out := &watchWriter{stream: s, format: format, version: wire.AcceptedMessages(r.Header)}
 	failsOnDamage := format == wire.Binary && !wire.AcceptsDamaged(r.Header)
 	for event, err := range s.source.Watch(opts, resolver) {
 		if err == nil && failsOnDamage && wire.IsDamaged(event) {
@@ -59,7 +59,8 @@ func watch(r *request) error {
 type watchWriter struct {
 	*stream
 	format  wire.Format
-	pending *bytes.Buffer // events that wait for more of their burst; nil while the watch is idle
+	version wire.MessageVersion // of the binary format
+	pending *bytes.Buffer       // events that wait for more of their burst; nil while the watch is idle
 }
 
 // fail handles the error that has ended a watch. Before the answer has begun, it returns the
@@ -102,7 +103,7 @@ func (w *watchWriter) writeEvent(event *statestore.Event) (ok bool) {
 
 func (w *watchWriter) appendEvent(dst []byte, event *statestore.Event) ([]byte, error) {
 	if w.format == wire.Binary {
-		return wire.AppendEvent(dst, event, w.problem)
+		return w.version.AppendEvent(dst, event, w.problem)
 	}
 	var idLine string
 	switch event.Kind {

@@ -196,7 +196,7 @@ func getBatch(c *call, dst []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return wire.AppendEntries(dst, entries, c.problem)
+	return c.connection.version.AppendEntries(dst, entries, c.problem)
 }
 
 func putBatch(c *call, dst []byte) ([]byte, error) {
@@ -238,7 +238,7 @@ func receive(c *call, dst []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return wire.AppendMessages(dst, messages)
+	return c.connection.version.AppendMessages(dst, messages)
 }
 
 func settle(c *call, dst []byte) ([]byte, error) {
@@ -255,7 +255,7 @@ func settle(c *call, dst []byte) ([]byte, error) {
 		// A failure must not hide the settlements' outcomes. The client's next receive will meet it again.
 		answer.Messages, _ = c.lease(asked.Subscription, statestore.ReceiveOptions{Max: asked.Receive})
 	}
-	return answer.Append(dst, c.problem)
+	return answer.Append(dst, c.connection.version, c.problem)
 }
 
 // lease receives a subscription's messages.

@@ -39,6 +39,7 @@ type connection struct {
 	token   string
 	// acceptsDamaged is true if the handshake had wire.AcceptDamagedHeader.
 	acceptsDamaged bool
+	version        wire.MessageVersion // that the handshake asked for
 
 	ctx         context.Context // ends with the connection
 	hangUp      context.CancelFunc

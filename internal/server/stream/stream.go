@@ -76,6 +76,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer h.gateway.Forget(response.hijacked)
 	conn := newConnection(r.Context(), h, socket, token)
 	conn.acceptsDamaged = wire.AcceptsDamaged(r.Header)
+	conn.version = wire.AcceptedMessages(r.Header)
 	conn.serve()
 }
 

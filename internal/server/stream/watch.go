@@ -63,7 +63,7 @@ func (s *eventSender) sendEvent(event *statestore.Event) (ok bool) {
 	if s.pending == nil {
 		s.pending = scratch.Get()
 	}
-	data, err := wire.AppendEvent(s.pending.Bytes(), event, s.problem)
+	data, err := s.connection.version.AppendEvent(s.pending.Bytes(), event, s.problem)
 	scratch.Keep(s.pending, data)
 	if err != nil {
 		s.problem(err) // This logs the error. The client sees only that the watch ends.

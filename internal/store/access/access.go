@@ -25,6 +25,9 @@ type Policy interface {
 	// Producer returns the producer id to store in an envelope that the caller puts.
 	// claimed is the id that the envelope came with, or "".
 	Producer(claimed string) (id string, err error)
+	// WrittenBy returns the writer to store with a value of a producer. That is the token's identity,
+	// or "" if the caller has no token or is that producer.
+	WrittenBy(producerID string) string
 	// CheckDelete refuses to delete a topic that belongs to another producer.
 	CheckDelete(topicRules rules.TopicRules) error
 
@@ -64,6 +67,9 @@ func (Unrestricted) CheckWrite(topicpath.Topic) error { return nil }
 
 // Producer believes the envelope.
 func (Unrestricted) Producer(claimed string) (string, error) { return claimed, nil }
+
+// WrittenBy names nobody.
+func (Unrestricted) WrittenBy(string) string { return "" }
 
 // CheckDelete allows every delete. A delete has no envelope that could name its
 // producer, so only a caller with a token can be held to a topic's producer.

@@ -25,6 +25,8 @@ type Value struct {
 	Type      string
 	Version   schemareg.Version
 	ExpiresAt time.Time
+	StoredAt  time.Time
+	WrittenBy string
 }
 
 // Decode decodes a topic's record. The zero record is errcode.TopicNotFound.
@@ -35,7 +37,7 @@ func (t *Tenant) Decode(ctx context.Context, topic topicpath.Topic, record stora
 	if record.Revision == 0 {
 		return Value{}, errcode.TopicNotFound.Errorf("%s holds no value", topic)
 	}
-	value := Value{Revision: record.Revision}
+	value := Value{Revision: record.Revision, StoredAt: time.UnixMilli(record.StoredAt).UTC(), WrittenBy: record.WrittenBy}
 	if record.ExpiresAt != 0 {
 		value.ExpiresAt = time.UnixMilli(record.ExpiresAt).UTC()
 	}
