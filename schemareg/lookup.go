@@ -68,17 +68,7 @@ func (s *state) fingerprintHint(fp fingerprint.Fingerprint) string {
 // for the highest version. The error is [ErrTypeNotFound] or [ErrSchemaNotFound] if the type
 // or the version does not exist.
 func (r *Registry) Version(ctx context.Context, typ, selector string) (*Schema, error) {
-	query := func(s *state) (*Schema, error) {
-		t, err := s.typeNamed(typ)
-		if err != nil {
-			return nil, err
-		}
-		versions, err := t.selectVersions(selector)
-		if err != nil {
-			return nil, err
-		}
-		return newest(versions).Schema, nil
-	}
+	query := func(s *state) (*Schema, error) { return snapshot{s}.Version(typ, selector) }
 	// An exact version never changes, but the newest one may have.
 	if strings.Contains(selector, ".") {
 		return queryCached(ctx, r, query)

@@ -95,11 +95,16 @@ func (b *Budget) ValuesCost(count, maxBytes int) int {
 
 // Share holds size bytes that belong to no single request, such as a change that is queued for many watchers.
 // It reports whether it did. Shared bytes may take a quarter of the budget, unless force is set.
-func (b *Budget) Share(size int, force bool) bool {
+func (b *Budget) Share(size int, force bool) bool { return b.share(size, b.quarter(), force) }
+
+// ShareForLong is Share for bytes that may stay for as long as a watch runs. It leaves half of the shared room free.
+func (b *Budget) ShareForLong(size int) bool { return b.share(size, b.quarter()/2, false) }
+
+func (b *Budget) share(size int, maxShared int64, force bool) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	added := int64(size)
-	fits := b.shared+added <= b.quarter() && b.held+added <= b.maxHeldForStreams()
+	fits := b.shared+added <= maxShared && b.held+added <= b.maxHeldForStreams()
 	if !fits && !force {
 		return false
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/statestored/statestored/fingerprint"
+	"github.com/statestored/statestored/internal/avro/codec"
 	"github.com/statestored/statestored/internal/expression"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/topicpath"
@@ -87,6 +88,13 @@ type Snapshot[Schema any] interface {
 	WithConversion(c Conversion) (Snapshot[Schema], error)
 	// Superseded returns a channel that is closed when this process has a newer snapshot.
 	Superseded() <-chan struct{}
+
+	// NewestMinors returns the newest minor of each major of each type that a pattern's topics can hold.
+	NewestMinors(pattern topicpath.Pattern) []Schema
+	// Version is schemareg.Registry.Version at this instant.
+	Version(typ, selector string) (Schema, error)
+	// Codec returns a schema in the form that expressions are compiled against.
+	Codec(schema Schema) *codec.Schema
 
 	// Subscription returns the subscription with a name, or errcode.SubscriptionNotFound.
 	Subscription(name string) (Subscription, error)

@@ -67,6 +67,9 @@ type Scan struct {
 	ViaShapes bool
 	// Fingerprints, unless it is empty, leaves out the values that have none of them.
 	Fingerprints []string
+	// WithExpired includes the values that have expired, but whose expiry is not in the change log yet.
+	// The page then shows exactly what the log says up to its Head.
+	WithExpired bool
 	// Group, unless it is empty, is a separator of one byte. Keys form a group if they are
 	// equal up to the first separator after Prefix, and the scan returns only the first
 	// key of each group. With the Prefix "Site." and the Group ".", that is one topic for

@@ -12,15 +12,20 @@ import (
 // liveRecord returns a topic's record and the size of its stored form. A value that is absent or
 // has expired gives the zero Record. Its bytes are valid only until the transaction ends.
 func (p *partition) liveRecord(topic string) (record storage.Record, size int) {
-	data := p.get(valuesBucket, topic)
-	record = storage.ReadRecord(data)
+	record, size = p.storedRecord(topic)
 	if record.LiveAt(p.now) {
-		return record, len(data)
+		return record, size
 	}
 	if record.Revision != 0 {
 		p.sawExpired = true
 	}
 	return storage.Record{}, 0
+}
+
+// storedRecord is liveRecord, except that it also returns a value that has expired.
+func (p *partition) storedRecord(topic string) (record storage.Record, size int) {
+	data := p.get(valuesBucket, topic)
+	return storage.ReadRecord(data), len(data)
 }
 
 func (e *engine) Get(_ context.Context, index int, topics []topicpath.Topic) ([]storage.Record, error) {
@@ -107,7 +112,11 @@ func (p *partition) scanItem(key string, scan storage.Scan) (item storage.Item, 
 			return storage.Item{}, false
 		}
 	}
-	record, size := p.liveRecord(topicText)
+	read := p.liveRecord
+	if scan.WithExpired {
+		read = p.storedRecord
+	}
+	record, size := read(topicText)
 	if !record.Exists() || !record.MayHaveFingerprint(scan.Fingerprints) {
 		return storage.Item{}, false
 	}

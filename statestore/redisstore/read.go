@@ -158,6 +158,7 @@ func (e *engine) Scan(ctx context.Context, partition int, scan storage.Scan) (st
 	} else {
 		args = append(args, "", "", 0)
 	}
+	args = append(args, scan.WithExpired)
 	for _, fingerprint := range scan.Fingerprints {
 		args = append(args, fingerprint)
 	}

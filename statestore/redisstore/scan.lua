@@ -18,7 +18,8 @@ local maxBytes = tonumber(ARGV[8])     -- of the records; 0 asks for sizes inste
 local shapePattern = ARGV[9]           -- a Lua pattern for storage.Scan.ViaShapes, or ""
 local shapePrefix = ARGV[10]           -- what every shape that fits starts with
 local maxShapes = tonumber(ARGV[11])
-local FIRST_FINGERPRINT = 12
+local withExpired = ARGV[12] == '1'    -- see storage.Scan.WithExpired
+local FIRST_FINGERPRINT = 13
 
 local wantsRecords = maxBytes > 0
 local hasGroups = groupSeparator ~= ''
@@ -32,7 +33,7 @@ local head = call('HGET', STATE, 'head')
 if not head then return redis.error_reply(GONE) end
 local now = readClock()
 -- Usually no value has expired, and this one call then saves a call for each key.
-local anyExpired = #call('ZRANGEBYSCORE', EXPIRY, '-inf', format('%d', now), 'LIMIT', 0, 1) > 0
+local anyExpired = not withExpired and #call('ZRANGEBYSCORE', EXPIRY, '-inf', format('%d', now), 'LIMIT', 0, 1) > 0
 
 local function hasExpired(topic)
   local expiresAt = call('ZSCORE', EXPIRY, topic)

@@ -199,6 +199,7 @@ func testExpiry(s *suite) {
 	s.equal(s.get("A.1.X"), storage.Record{})
 	s.equal(s.keys(storage.Scan{}), "B.1.X, C.1.X")
 	s.equal(s.keys(storage.Scan{Group: "."}), "B.1.X, C.1.X")
+	s.equal(s.keys(storage.Scan{WithExpired: true}), "A.1.X, A.1.Y, B.1.X, C.1.X")
 
 	// Any operation removes an expired value, with its sequences, and does so once.
 	s.equal(s.do(when(storage.IfAbsent, putInSequence("p", 1)), storage.Passed).Existed, false)

@@ -50,6 +50,7 @@ type rangeWalk struct {
 	scanned Range
 	scan    storage.Scan
 	memory  Memory
+	after   string // the topic after which to start, or ""
 }
 
 // A heldPage is the outcome of a read, with the claim that holds it.
@@ -62,7 +63,7 @@ type heldPage struct {
 // run reads each next page while the page before it is being visited. A walk that pays for
 // its pages does so only while they are small, and there is room.
 func (w *rangeWalk) run(ctx context.Context, visit func(Range, storage.ScanResult) error) error {
-	current := w.await(ctx, "")
+	current := w.await(ctx, w.after)
 	defer func() { current.claim.Release() }()
 	for current.err == nil {
 		after := current.page.Resume
