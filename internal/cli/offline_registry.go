@@ -26,7 +26,7 @@ func (f *offlineFlags) add(cmd *cobra.Command) {
 // newRegistry returns a registry in memory. It starts with those schemas
 // of the --schemas folder that the texts refer to, and is otherwise empty.
 func (f *offlineFlags) newRegistry(ctx context.Context, texts ...[]byte) (*schemareg.Registry, error) {
-	registry, _, err := schemareg.New(ctx, new(memoryLog), nil, celexpr.NewPartial(), nil)
+	registry, _, err := schemareg.New(ctx, new(memoryLog), nil, celexpr.New(), nil)
 	if err != nil || f.schemaFolder == "" {
 		return registry, err
 	}

@@ -33,5 +33,5 @@ func Open(ctx context.Context, path string, opts Options) (*statestore.Store, er
 	if err != nil {
 		return nil, fmt.Errorf("opening the store %s: %w", path, err)
 	}
-	return statestore.New(ctx, tenant.Backend{Engine: e, Compiler: celexpr.NewPartial()}, opts.Options)
+	return statestore.New(ctx, tenant.Backend{Engine: e, Compiler: celexpr.New()}, opts.Options)
 }

@@ -55,5 +55,5 @@ func Open(ctx context.Context, url string, opts Options) (*statestore.Store, err
 	if err != nil {
 		return nil, err
 	}
-	return statestore.New(ctx, tenant.Backend{Engine: e, Compiler: celexpr.NewPartial()}, opts.Options)
+	return statestore.New(ctx, tenant.Backend{Engine: e, Compiler: celexpr.New()}, opts.Options)
 }

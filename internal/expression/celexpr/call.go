@@ -34,6 +34,7 @@ type call struct {
 // functionsThatTakeNull are those for which null is a value like any other.
 var functionsThatTakeNull = []string{
 	equalsFunction, notEqualsFunction, inFunction, overloads.TypeConvertDyn, overloads.TypeConvertType,
+	anyTypeFunction, insertFunction,
 }
 
 // These methods implement interpreter.InterpretableV2.
@@ -118,6 +119,10 @@ var functionsByName = sync.OnceValue(func() map[string]function {
 	all[loopFunction] = startLoop
 	all[indexFunction] = checkKey
 	all[keyFunction] = checkKey
+	all[distinctKeysFunction] = checkKeysAreDistinct
+	all[anyTypeFunction] = func(_ *meter, args operands) ref.Val { return args[0] }
+	all[insertFunction] = insert
+	all[floatFunction] = toFloat
 	return all
 })
 

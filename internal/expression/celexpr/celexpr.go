@@ -2,11 +2,16 @@
 //
 // An expression goes through these steps:
 //
-//  1. parse.go parses the text, within limits. The result does not depend on any schema.
+//  1. parse.go parses the text, within limits, and rewrite.go adjusts the tree. The result
+//     does not depend on any schema.
 //  2. program.go has CEL check it against one schema, whose types come from types.go. check.go then finds what
 //     CEL's checker cannot, such as a symbol that an enum lacks.
 //  3. CEL's interpreter runs it. value.go reads only the fields that it asks for, and call.go stands in for each call
 //     of a function, to charge the call's cost beforehand.
+//
+// A conversion has an expression for some fields, and package fieldmap copies the others. Its expressions take three
+// more steps. Before any value is converted, trace.go finds which parts of the source an expression reads and what it
+// can give, and fit.go checks that against the target. For each value, encode.go writes the result in binary.
 package celexpr
 
 import (

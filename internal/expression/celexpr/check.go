@@ -1,6 +1,7 @@
 package celexpr
 
 import (
+	"cmp"
 	"maps"
 	"math/big"
 	"regexp"
@@ -152,7 +153,13 @@ func listFields(n *codec.Node) string {
 
 func (c *checker) visitLoop(loop ast.ComprehensionExpr, vars variables) {
 	inner := maps.Clone(vars)
-	inner[loop.IterVar()] = itemsOf(c.visit(loop.IterRange(), vars), codec.Array)
+	collections := c.visit(loop.IterRange(), vars)
+	if loop.HasIterVar2() { // The first variable is the index or the key.
+		inner[loop.IterVar()] = nil
+		inner[loop.IterVar2()] = itemsOf(collections, codec.Array, codec.Map)
+	} else {
+		inner[loop.IterVar()] = itemsOf(collections, codec.Array)
+	}
 	c.visit(loop.LoopStep(), inner)
 }
 
@@ -281,17 +288,24 @@ func (c *checker) checkDigits(nodes ...ast.Expr) {
 		return
 	}
 	for _, e := range nodes {
-		literal, isDouble := e.AsLiteral().(types.Double)
-		if !isDouble {
-			continue
-		}
-		place, _ := c.parsed.NativeRep().SourceInfo().GetOffsetRange(e.ID())
-		digits := leadingNumber.FindString(strings.TrimLeft(string([]rune(c.text)[place.Start:]), "- "))
-		written, ok := new(big.Rat).SetString(digits)
-		if ok && compare(decimal{written}, max(literal, -literal)) != types.IntZero {
-			c.fail(e, "a double would round this number; write it in quotes, as decimal('%s')", errcode.Clip(digits))
-		}
+		c.err = cmp.Or(c.err, c.checkDigitsOf(e))
 	}
+}
+
+// checkDigitsOf refuses e if it is a literal that lost digits when it was read as a double.
+func (s *source) checkDigitsOf(e ast.Expr) error {
+	literal, isDouble := e.AsLiteral().(types.Double)
+	if !isDouble {
+		return nil
+	}
+	place, _ := s.parsed.NativeRep().SourceInfo().GetOffsetRange(e.ID())
+	digits := leadingNumber.FindString(strings.TrimLeft(string([]rune(s.text)[place.Start:]), "- "))
+	written, ok := new(big.Rat).SetString(digits)
+	if !ok || compare(decimal{written}, max(literal, -literal)) == types.IntZero {
+		return nil
+	}
+	const advice = "a double would round this number; write it in quotes, as decimal('%s')"
+	return s.errorAt(e.ID(), advice, errcode.Clip(digits))
 }
 
 func (c *checker) addUnknown(e ast.Expr, format string, args ...any) {

@@ -15,7 +15,6 @@ import (
 	"cel.dev/cel-go/interpreter"
 
 	"github.com/statestored/statestored/internal/avro/codec"
-	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/expression"
 )
 
@@ -159,8 +158,7 @@ func (c *condition) Holds(in *expression.Input) (bool, error) {
 	case errors.Is(err, errTooCostly):
 		return false, err
 	}
-	// CEL's message may repeat any amount of the value.
-	return false, fmt.Errorf("the expression failed: %s", errcode.Quote(err.Error()))
+	return false, failure(err)
 }
 
 // conditionVariables gives CEL the variables of one run of a condition. It implements interpreter.Activation.

@@ -20,6 +20,8 @@ const (
 	budgetPerByte = 128     // what each byte of the payload adds
 	maxBudget     = 10_000_000
 
+	budgetPerFormula = 1000 // what each expression of a conversion adds, beyond maxBudget
+
 	skipCost     = 1    // to pass over one Avro value
 	stepCost     = 4    // for one node of the expression, in one round of a loop
 	itemCost     = 12   // to make or to visit one item of a list or map

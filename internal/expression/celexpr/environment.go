@@ -12,7 +12,7 @@ import (
 	"cel.dev/cel-go/ext"
 )
 
-// parse.go puts calls of these functions into an expression. No text can spell their names.
+// rewrite.go puts calls of these functions into an expression. No text can spell their names.
 const (
 	// These stand for ==, != and in. CEL's own refuse to compare a double with an int, or a string with null.
 	equalsFunction    = "@equals"
@@ -22,7 +22,13 @@ const (
 	loopFunction  = "@loop"  // wraps the list or map of a loop: see startLoop
 	indexFunction = "@index" // wraps an index that is computed: see checkKey
 	keyFunction   = "@key"   // wraps a computed key in the literal of a map, and hides its type
+
+	distinctKeysFunction = "@distinct_keys" // wraps the literal of a map: see checkKeysAreDistinct
+	anyTypeFunction      = "@any_type"      // hides the type of a value: see allowMixedResults
 )
+
+// insertFunction is what CEL's macros transformMap and transformMapEntry call.
+const insertFunction = "cel.@mapInsert"
 
 var (
 	arithmeticOperators = []string{operators.Add, operators.Subtract, operators.Multiply, operators.Divide}
@@ -40,6 +46,7 @@ var baseEnvironment = sync.OnceValue(func() *cel.Env {
 		cel.CrossTypeNumericComparisons(true),
 		ext.Strings(ext.StringsVersion(0)),
 		ext.Math(ext.MathVersion(1)),
+		ext.TwoVarComprehensions(ext.TwoVarComprehensionsVersion(0)),
 	}
 	options = append(options, hiddenDeclarations()...)
 	options = append(options, numberDeclarations()...)
@@ -64,10 +71,12 @@ func hiddenDeclarations() []cel.EnvOption {
 		declare(loopFunction, same, same, types.IntType),
 		declare(indexFunction, same, same),
 		declare(keyFunction, types.DynType, types.DynType),
+		declare(distinctKeysFunction, same, same, types.IntType),
+		declare(anyTypeFunction, types.DynType, types.DynType),
 	}
 }
 
-// numberDeclarations declares decimals, and the arithmetic of an int with a double.
+// numberDeclarations declares decimals, the function float, and the arithmetic of an int with a double.
 func numberDeclarations() []cel.EnvOption {
 	options := []cel.EnvOption{
 		declare(operators.Negate, decimalType, decimalType),
@@ -77,6 +86,9 @@ func numberDeclarations() []cel.EnvOption {
 	}
 	for _, from := range []*types.Type{types.StringType, types.IntType, types.DoubleType, decimalType} {
 		options = append(options, declare(decimalFunction, decimalType, from))
+	}
+	for _, from := range []*types.Type{types.IntType, types.DoubleType, decimalType} {
+		options = append(options, declare(floatFunction, types.DoubleType, from))
 	}
 	for name, to := range map[string]*types.Type{
 		overloads.TypeConvertInt:    types.IntType,
@@ -108,4 +120,7 @@ func numberDeclarations() []cel.EnvOption {
 	return options
 }
 
-const decimalFunction = "decimal"
+const (
+	decimalFunction = "decimal"
+	floatFunction   = "float"
+)

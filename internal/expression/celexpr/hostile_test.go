@@ -53,7 +53,7 @@ func TestHostileConditionsAreRefusedOrStopped(t *testing.T) {
 }
 
 func TestKeysCannotDoubleATypeInEachLoop(t *testing.T) {
-	text := "[1]" + strings.Repeat(".map(x, {{x: x, x: x}: x})", 11) + " == []"
+	text := "[1]" + strings.Repeat(".map(x, {{x: x}: x})", 11) + " == []"
 	if _, err := holds(text, inputOf(t, deviceSchema, deviceJSON)); err == nil || !strings.Contains(err.Error(), "cannot be a key") {
 		t.Fatal(err)
 	}

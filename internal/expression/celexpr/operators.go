@@ -212,5 +212,8 @@ func startLoop(m *meter, args operands) ref.Val {
 	if !m.spendEach(sizeOf(args[0]), int(nodes)*stepCost) {
 		return tooCostly()
 	}
+	if mapper, isMap := args[0].(traits.Mapper); isMap {
+		return orderedMap{Mapper: mapper, keys: m.sortedKeys(mapper)}
+	}
 	return args[0]
 }
