@@ -25,9 +25,13 @@ var (
 type call struct {
 	kind     wire.FrameKind
 	body     []byte
+	as       string        // the reader's schema, or ""
 	readOnly bool          // as in request
 	wait     time.Duration // as in request
 }
+
+// frame returns the frame that starts the call, without an id.
+func (c call) frame() wire.Frame { return wire.WrapAs(wire.Frame{Kind: c.kind, Body: c.body}, c.as) }
 
 // connectionFor returns the connection for a frame's body, or nil if the call must use HTTP.
 func (c *Client) connectionFor(ctx context.Context, body []byte) *connection {
@@ -48,8 +52,9 @@ func callOrElse[T any](
 		return overHTTP(ctx)
 	}
 	deadline := time.Now().Add(c.dialer.timeout + max(call.wait, 0))
-	if conn := c.connectionFor(ctx, call.body); conn != nil {
-		v, err := callOn(ctx, conn, call, deadline, decode)
+	frame := call.frame()
+	if conn := c.connectionFor(ctx, frame.Body); conn != nil {
+		v, err := callOn(ctx, conn, frame, call.readOnly, deadline, decode)
 		mayRepeat := errors.Is(err, errNotStarted) || call.readOnly && errors.Is(err, errBroken)
 		if !mayRepeat {
 			return v, err
@@ -62,12 +67,13 @@ func callOrElse[T any](
 
 // callOn makes a call on a connection, and decodes its answer.
 func callOn[T any](
-	ctx context.Context, conn *connection, call call, deadline time.Time, decode func(answer) (T, error),
+	ctx context.Context, conn *connection, frame wire.Frame, readOnly bool,
+	deadline time.Time, decode func(answer) (T, error),
 ) (T, error) {
 	var zero T
 	pending := &pendingCall{deadline: deadline, changed: make(chan struct{}, 1), data: scratch.Get()}
 	defer scratch.Put(pending.data)
-	if err := conn.start(ctx, call.kind, call.body, pending); err != nil {
+	if err := conn.start(ctx, frame.Kind, frame.Body, pending); err != nil {
 		return zero, err
 	}
 	select {
@@ -78,15 +84,15 @@ func callOn[T any](
 
 	switch {
 	case pending.err != nil:
-		return zero, unanswered(call.readOnly, pending.err)
+		return zero, unanswered(readOnly, pending.err)
 	case pending.lastKind == 0:
-		return zero, unanswered(call.readOnly, context.Cause(ctx))
+		return zero, unanswered(readOnly, context.Cause(ctx))
 	case pending.lastKind == wire.FrameAborted:
-		return zero, unanswered(call.readOnly, errAborted)
+		return zero, unanswered(readOnly, errAborted)
 	case pending.lastKind != wire.FrameAnswer:
-		return zero, pending.refusal(call.readOnly)
+		return zero, pending.refusal(readOnly)
 	}
-	return decodeAnswer(answer{body: pending.data.Bytes()}, call.readOnly, decode)
+	return decodeAnswer(answer{body: pending.data.Bytes()}, readOnly, decode)
 }
 
 // A pendingCall collects the frames of one call. Its connection's mutex guards it until it is released.
@@ -163,9 +169,9 @@ type watchBody struct {
 }
 
 // openWatch starts a watch, and waits for the server to accept it. The caller must close the result.
-func (c *connection) openWatch(ctx context.Context, body []byte, advanced *atomic.Bool) (io.ReadCloser, error) {
+func (c *connection) openWatch(ctx context.Context, frame wire.Frame, advanced *atomic.Bool) (io.ReadCloser, error) {
 	call := &pendingCall{isWatch: true, advanced: advanced, changed: make(chan struct{}, 1), data: new(bytes.Buffer)}
-	if err := c.start(ctx, wire.FrameWatch, body, call); err != nil {
+	if err := c.start(ctx, frame.Kind, frame.Body, call); err != nil {
 		return nil, err
 	}
 	w := &watchBody{ctx: ctx, conn: c, call: call}

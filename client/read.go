@@ -24,12 +24,26 @@ func (c *Client) Get(ctx context.Context, topic topicpath.Topic) (statestore.Ent
 	return entry, err
 }
 
+// GetAs is Get, with the value rewritten by the server for a reader's schema, such as "2" for
+// that major's newest minor. [statestore.Store.As] lists the forms of reader.
+func (c *Client) GetAs(ctx context.Context, topic topicpath.Topic, reader string) (statestore.Entry, error) {
+	items, err := c.getBatchAs(ctx, []topicpath.Topic{topic}, reader)
+	if err != nil {
+		return statestore.Entry{}, err
+	}
+	return items[0].Value, items[0].Err
+}
+
 // GetBatch reads many topics in one request, and returns an item for each, in
 // order. The error is for the request as a whole; see [statestore.Store.GetBatch].
 func (c *Client) GetBatch(
 	ctx context.Context, topics []topicpath.Topic,
 ) ([]statestore.BatchItem[statestore.Entry], error) {
-	get := call{kind: wire.FrameGet, body: wire.AppendTopics(nil, topics), readOnly: true}
+	return c.getBatchAs(ctx, topics, "")
+}
+
+func (c *Client) getBatchAs(ctx context.Context, topics []topicpath.Topic, reader string) ([]entryItem, error) {
+	get := call{kind: wire.FrameGet, body: wire.AppendTopics(nil, topics), as: reader, readOnly: true}
 	return postBinary(ctx, c, "/v1/batch/get", get, func(a answer) ([]entryItem, error) {
 		return wire.ReadEntries(a.body, len(topics))
 	})
@@ -52,6 +66,7 @@ func (c *Client) List(ctx context.Context, opts statestore.ListOptions) (statest
 		},
 	}
 	get.header.Set(wire.AcceptDamagedHeader, "true")
+	wire.WriteAs(get.query, get.header, opts.As)
 	return exchange(ctx, c, get, func(a answer) (statestore.Page, error) { return wire.ReadAnyPage(a.body) })
 }
 

@@ -224,10 +224,12 @@ func postBinary[T any](
 		post := request{
 			method:   http.MethodPost,
 			path:     path,
+			query:    url.Values{},
 			header:   contentType(wire.Binary),
 			body:     call.body,
 			readOnly: call.readOnly,
 		}
+		wire.WriteAs(post.query, post.header, call.as)
 		return exchange(ctx, c, post, decode)
 	})
 }

@@ -62,6 +62,7 @@ func (c *Client) Receive(
 	receive := call{
 		kind:     wire.FrameReceive,
 		body:     wire.ReceiveCall{Subscription: subscription, Options: opts}.Append(nil),
+		as:       opts.As,
 		wait:     opts.Wait,
 		readOnly: true, // If the answer is lost, its messages come again when their leases end.
 	}
@@ -74,6 +75,7 @@ func (c *Client) Receive(
 			wait:     receive.wait,
 			readOnly: receive.readOnly,
 		}
+		wire.WriteAs(post.query, post.header, opts.As)
 		return exchange(ctx, c, post, decodeMessages)
 	})
 }
@@ -129,6 +131,9 @@ func (c *Client) settleAndReceive(ctx context.Context, asked wire.SettleCall) (a
 func (c *Client) sendSettlements(ctx context.Context, asked wire.SettleCall) (wire.SettleAnswer, error) {
 	count := len(asked.Settlements)
 	settle := call{kind: wire.FrameSettle, body: asked.Append(nil)}
+	if asked.Receive > 0 {
+		settle.as = asked.As
+	}
 	decode := func(a answer) (wire.SettleAnswer, error) { return wire.ReadSettleAnswer(a.body, count) }
 	return callOrElse(ctx, c, settle, decode, func(ctx context.Context) (wire.SettleAnswer, error) {
 		path := subscriptionPath(asked.Subscription) + "/settle"

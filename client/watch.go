@@ -40,6 +40,7 @@ func (c *Client) Watch(ctx context.Context, opts statestore.WatchOptions) iter.S
 		w := &watch{
 			client: c,
 			match:  opts.Match,
+			as:     opts.As,
 			cursor: opts.Cursor,
 			yield:  yield,
 			delay:  backoff.Delay{First: firstReconnectDelay, Longest: longestReconnectDelay},
@@ -67,6 +68,7 @@ var errStopped = errors.New("the watcher has stopped")
 type watch struct {
 	client *Client
 	match  topicpath.Pattern
+	as     string
 	yield  func(statestore.Event, error) bool
 	delay  backoff.Delay
 	// advanced is set for each event that is read, and cleared by the persistent connection. It
@@ -119,8 +121,9 @@ func (w *watch) run(ctx context.Context) error {
 func (w *watch) open(ctx context.Context) (io.ReadCloser, error) {
 	// A frame has room for the cursor's long form, which servers of every release understand.
 	long := statestore.Cursor(cursor.Lengthen(string(w.cursor)))
-	asked := wire.AppendWatchCall(nil, statestore.WatchOptions{Match: w.match, Cursor: long})
-	if conn := w.client.connectionFor(ctx, asked); conn != nil {
+	opts := statestore.WatchOptions{Match: w.match, Cursor: long}
+	asked := call{kind: wire.FrameWatch, body: wire.AppendWatchCall(nil, opts), as: w.as}.frame()
+	if conn := w.client.connectionFor(ctx, asked.Body); conn != nil {
 		body, err := conn.openWatch(ctx, asked, &w.advanced)
 		if !errors.Is(err, errNotStarted) {
 			return body, err
@@ -142,6 +145,7 @@ func (w *watch) openOverHTTP(ctx context.Context, from string) (io.ReadCloser, e
 		header: accept(wire.Binary),
 	}
 	get.header.Set(wire.AcceptDamagedHeader, "true")
+	wire.WriteAs(get.query, get.header, w.as)
 	return w.client.overHTTP(get)(ctx)
 }
 
@@ -210,6 +214,9 @@ func (w *watch) handle(e statestore.Event) error {
 
 // recordChange notes a put or delete, and reports whether the caller has yet to see it.
 func (w *watch) recordChange(c change) (isNew bool) {
+	if !c.topic.IsValid() { // An older server does not name the topic whose value it cannot resolve.
+		return true
+	}
 	if w.cursor == "" {
 		w.snapshot = append(w.snapshot, c)
 		return true

@@ -3,6 +3,7 @@ package statestore
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/statestored/statestored/fingerprint"
@@ -31,6 +32,10 @@ type ListOptions struct {
 	Cursor string
 	// OmitPayloads leaves the Payload of every envelope empty.
 	OmitPayloads bool
+	// As, if set, rewrites each value for a reader's schema. [Store.As] lists its forms. A value on
+	// which a conversion fails is named in Page.Unreadable. If the reader's schema cannot read the
+	// writer's at all, as without a conversion, the listing fails.
+	As string
 }
 
 // A Page is part of a listing.
@@ -43,6 +48,9 @@ type Page struct {
 	// Damaged names the topics that the page leaves out because their values are damaged. They count
 	// towards the Limit. A damaged value's type is not known, so it may not be of the Type asked for.
 	Damaged []topicpath.Topic
+	// Unreadable names the values that the page leaves out because a conversion failed on them.
+	// They count towards the Limit.
+	Unreadable []Unreadable
 }
 
 // List returns one page of the values that match. Over all pages, a topic that holds a
@@ -54,6 +62,10 @@ func (s *Store) List(ctx context.Context, opts ListOptions) (Page, error) {
 		return Page{}, err
 	}
 	query, err := s.readableQuery(opts.Match)
+	if err != nil {
+		return Page{}, err
+	}
+	resolver, err := s.As(ctx, opts.As)
 	if err != nil {
 		return Page{}, err
 	}
@@ -83,7 +95,12 @@ func (s *Store) List(ctx context.Context, opts ListOptions) (Page, error) {
 	}
 
 	page := Page{Entries: make([]Entry, 0, len(found.Items)), Next: cursor.Encode(selection, found.Resume)}
-	for _, item := range found.Items {
+	size := 0
+	for i, item := range found.Items {
+		if size > MaxPageBytes { // The scan bounds the stored values, but rewriting can make them grow.
+			page.Next = cursor.Encode(selection, found.Items[i-1].Key)
+			break
+		}
 		if !isStillListed(item.Record, fingerprints) {
 			continue
 		}
@@ -91,15 +108,25 @@ func (s *Store) List(ctx context.Context, opts ListOptions) (Page, error) {
 		if err != nil {
 			return Page{}, err
 		}
-		value := put.Value
+		entry := Entry(put.Value)
+		topic := entry.Envelope.Topic
 		if put.Damage != nil {
-			page.Damaged = append(page.Damaged, value.Envelope.Topic)
+			page.Damaged = append(page.Damaged, topic)
 			continue
 		}
-		if opts.OmitPayloads {
-			value.Envelope.Payload = nil
+		err = resolver.Resolve(ctx, &entry)
+		if errors.Is(err, errConversionFailed) {
+			page.Unreadable = append(page.Unreadable, Unreadable{Topic: topic, Revision: entry.Revision, Cause: err})
+			continue
 		}
-		page.Entries = append(page.Entries, Entry(value))
+		if err != nil {
+			return Page{}, err
+		}
+		if opts.OmitPayloads {
+			entry.Envelope.Payload = nil
+		}
+		size += len(entry.Envelope.Payload)
+		page.Entries = append(page.Entries, entry)
 	}
 	return page, nil
 }

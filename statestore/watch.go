@@ -17,6 +17,10 @@ type WatchOptions struct {
 	// Cursor resumes an earlier watch of the same Match, which may have run on another
 	// server. Without a cursor, the watch starts with the current values.
 	Cursor Cursor
+	// As, if set, rewrites each value for a reader's schema. [Store.As] lists its forms. A value that
+	// cannot be rewritten is an EventUnreadable. When a conversion that the watch may use is added,
+	// changed or removed, the watch starts again with EventReset.
+	As string
 }
 
 // An Event is one step of a watch. Later releases may add kinds, so ignore a Kind that
@@ -50,7 +54,8 @@ const (
 	// after a resume, and when the outage that an EventStale announced is over.
 	EventSynced EventKind = "synced"
 	// EventReset tells the watcher to forget all its values. The current values follow.
-	// It comes when the changes since the watcher's position are no longer known.
+	// It comes when the changes since the watcher's position are no longer known, and
+	// when a conversion has changed.
 	EventReset EventKind = "reset"
 	// EventStale says that storage or the server cannot be reached, so the watcher may be
 	// missing changes. The watch keeps trying.
@@ -82,18 +87,28 @@ func (c Cursor) Covers(topic topicpath.Topic, revision int64) bool {
 // error, such as that of a context that has ended.
 func (s *Store) Watch(ctx context.Context, opts WatchOptions) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		query, err := s.readableQuery(opts.Match)
-		if err != nil {
-			yield(Event{}, err)
-			return
+		yieldEvent := func(event Event) bool { return yield(event, nil) }
+		var err error
+		if opts.As == "" {
+			err = s.watchFeed(ctx, opts, "", yieldEvent)
+		} else {
+			w := &resolvingWatch{store: s, opts: opts, yield: yieldEvent}
+			err = w.run(ctx)
 		}
-		err = s.hub.Watch(ctx, query, string(opts.Cursor), func(e feed.Event) bool {
-			return yield(newEvent(e), nil)
-		})
 		if err != nil {
 			yield(Event{}, err)
 		}
 	}
+}
+
+// watchFeed yields the events of a watch, with the values as they were written. It returns nil if
+// yield returns false. [feed.Hub.Watch] says what a view is.
+func (s *Store) watchFeed(ctx context.Context, opts WatchOptions, view string, yield func(Event) bool) error {
+	query, err := s.readableQuery(opts.Match)
+	if err != nil {
+		return err
+	}
+	return s.hub.Watch(ctx, query, view, string(opts.Cursor), func(e feed.Event) bool { return yield(newEvent(e)) })
 }
 
 // eventKinds has the kinds of event that carry no change.

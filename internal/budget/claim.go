@@ -127,6 +127,19 @@ func (c *Claim) AwaitHoldForEver(ctx context.Context, size int, stillWaiting fun
 	return persist(func() error { return c.awaitHold(ctx, size) }, stillWaiting)
 }
 
+// AwaitValue is AwaitHoldForEver for the work on one value of a watch. It does nothing if the value is
+// small, or if the account holds as many bytes already. A watch that holds a page has had its turn:
+// if it waited here, the pages could fill the budget for good.
+func (c *Claim) AwaitValue(ctx context.Context, size int, stillWaiting func() error) error {
+	if c.Account == nil || size <= SmallSize || c.Account.Held() >= size {
+		return nil
+	}
+	return c.AwaitHoldForEver(ctx, Cost(size), stillWaiting)
+}
+
+// HeldByOthers returns how many bytes the other claims of the account hold.
+func (c *Claim) HeldByOthers() int { return c.Account.Held() - int(c.held) }
+
 func (c *Claim) awaitHold(ctx context.Context, size int) error {
 	c.Release()
 	if c.Account == nil || size <= SmallSize {

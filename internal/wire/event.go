@@ -27,6 +27,7 @@ const (
 	entryData
 	deletionData
 	problemData
+	unreadableData // only in V2
 )
 
 // maxEventSize is above the largest envelope that a store can be configured to take.
@@ -47,6 +48,9 @@ func (v MessageVersion) AppendEvent(dst []byte, e *statestore.Event, describe fu
 		// A Problem has no place for the topic, which the watcher needs most.
 		dst = codec.AppendLong(dst, deletionData)
 		dst = appendDeletion(dst, &e.Entry, false)
+	case e.Kind == EventUnreadable && e.Entry.Envelope.Topic.IsValid() && v >= V2:
+		dst = codec.AppendLong(dst, unreadableData)
+		dst = appendUnreadable(dst, e.Entry.Envelope.Topic, e.Entry.Revision, describe(e.Cause))
 	case e.Cause != nil:
 		dst = codec.AppendLong(dst, problemData)
 		dst = appendProblem(dst, describe(e.Cause))
@@ -85,6 +89,8 @@ func ReadEvent(r *bufio.Reader) (e statestore.Event, err error) {
 		}
 	case problemData:
 		e.Cause = readProblem(&c).Err()
+	case unreadableData:
+		e.Cause, err = readUnreadableEntry(&c, &e.Entry)
 	}
 	return e, err
 }

@@ -42,6 +42,7 @@ const (
 	FrameWatch   FrameKind = 4 // see AppendWatchCall; answered by events, as from AppendEvent
 	FrameReceive FrameKind = 5 // a ReceiveCall, answered by a Messages_v1
 	FrameSettle  FrameKind = 6 // a SettleCall, answered by a SettleAnswer
+	FrameAs      FrameKind = 7 // another call and a reader's schema, answered as that call is; see WrapAs
 )
 
 // The other kinds of frame that a client sends.

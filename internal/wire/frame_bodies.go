@@ -99,6 +99,8 @@ type SettleCall struct {
 	Settlements  []statestore.Settlement
 	// Receive is the most messages to lease afterwards, without waiting for any. It may be 0.
 	Receive int
+	// As is the reader's schema for those messages. It is not part of the body; see [WrapAs].
+	As string
 }
 
 // Append appends the call as it travels.

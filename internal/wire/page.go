@@ -7,8 +7,11 @@ import (
 
 var pageMessage = newVersionedMessage("Page")
 
-// AppendPage appends a page of a listing as a Page.
+// AppendPage appends a page of a listing as a Page. V1 cannot name unreadable values, so it fails on them.
 func (v MessageVersion) AppendPage(dst []byte, page statestore.Page) ([]byte, error) {
+	if v == V1 && len(page.Unreadable) > 0 {
+		return dst, page.Unreadable[0].Cause
+	}
 	dst, err := appendArray(pageMessage[v].start(dst), page.Entries, v.appendEntry)
 	if err != nil {
 		return dst, err
@@ -17,7 +20,14 @@ func (v MessageVersion) AppendPage(dst []byte, page statestore.Page) ([]byte, er
 	if page.Next != "" {
 		dst = codec.AppendBytes(dst, page.Next)
 	}
-	return dst, nil
+	if v == V1 {
+		return dst, nil
+	}
+	dst = startArray(dst, len(page.Unreadable))
+	for _, value := range page.Unreadable {
+		dst = appendUnreadable(dst, value.Topic, value.Revision, ProblemOf(value.Cause, false))
+	}
+	return endArray(dst), nil
 }
 
 // ReadPage reads a Page of either version. The page shares no memory with data.
@@ -34,5 +44,12 @@ func ReadPage(data []byte) (statestore.Page, error) {
 	if readPresence(&c) {
 		page.Next = readString(&c)
 	}
-	return page, nil
+	if v == V1 {
+		return page, nil
+	}
+	unreadable, err := readArray(&c, readUnreadable)
+	if len(unreadable) > 0 {
+		page.Unreadable = unreadable
+	}
+	return page, err
 }

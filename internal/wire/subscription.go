@@ -23,11 +23,12 @@ func AsLetters(messages []statestore.Message) []statestore.DeadLetter {
 
 var messagesMessage = newVersionedMessage("Messages")
 
-// The branches of a message's change. The schema has none for an unreadable dead letter, which
-// therefore travels as a deletion with the revision 0.
+// The branches of a message's change. An unreadable one travels as a deletion with the revision 0
+// if it has no cause, as a dead letter that damage has destroyed, and always in V1.
 const (
 	putBranch = iota
 	deletionBranch
+	unreadableBranch // only in V2
 )
 
 // AppendLetters appends messages or dead letters as a Messages.
@@ -53,12 +54,20 @@ func ReadMessages(data []byte) ([]statestore.Message, error) {
 
 func (v MessageVersion) appendLetter(dst []byte, letter *statestore.DeadLetter) ([]byte, error) {
 	var err error
-	if letter.Kind == statestore.EventPut {
+	entry := letter.Entry
+	switch {
+	case letter.Kind == statestore.EventPut:
 		dst = codec.AppendLong(dst, putBranch)
-		dst, err = v.appendEntry(dst, &letter.Entry)
-	} else {
+		dst, err = v.appendEntry(dst, &entry)
+	case letter.Cause != nil && v >= V2:
+		dst = codec.AppendLong(dst, unreadableBranch)
+		dst = appendUnreadable(dst, entry.Envelope.Topic, entry.Revision, ProblemOf(letter.Cause, false))
+	default:
+		if letter.Kind == statestore.EventUnreadable {
+			entry.Revision = 0
+		}
 		dst = codec.AppendLong(dst, deletionBranch)
-		dst = appendDeletion(dst, &letter.Entry, letter.Expired)
+		dst = appendDeletion(dst, &entry, letter.Expired)
 	}
 	dst = codec.AppendLong(dst, int64(letter.DeliveryCount))
 	dst = appendTime(dst, letter.FirstDeliveredAt)
@@ -83,10 +92,14 @@ func ReadLetters(data []byte) (statestore.DeadLetterPage, error) {
 }
 
 func (v MessageVersion) readLetter(c *codec.Cursor) (letter statestore.DeadLetter, err error) {
-	if c.Long() == putBranch {
+	switch c.Long() {
+	case putBranch:
 		letter.Kind = statestore.EventPut
 		letter.Entry, err = v.readEntry(c)
-	} else {
+	case unreadableBranch:
+		letter.Kind = statestore.EventUnreadable
+		letter.Cause, err = readUnreadableEntry(c, &letter.Entry)
+	default:
 		letter.Kind = statestore.EventDelete
 		letter.Entry, letter.Expired, err = readDeletion(c)
 		if letter.Entry.Revision == 0 {
@@ -110,6 +123,7 @@ type Message struct {
 	Revision         int64                `json:"revision"`
 	Entry            json.RawMessage      `json:"entry,omitempty"`   // only for a put
 	Removal          string               `json:"removal,omitempty"` // only for a delete; see Reason
+	Problem          *Problem             `json:"problem,omitempty"` // only for a value that ?as= cannot rewrite
 	DeliveryCount    int                  `json:"delivery_count"`
 	FirstDeliveredAt time.Time            `json:"first_delivered_at"`
 	DeliveredAt      time.Time            `json:"delivered_at"`
@@ -141,6 +155,9 @@ func MessagesOf(
 		}
 		if letter.Kind == statestore.EventDelete {
 			messages[i].Removal = Reason(letter.Expired)
+		}
+		if letter.Cause != nil {
+			messages[i].Problem = new(ProblemOf(letter.Cause, false))
 		}
 		if letter.Kind != statestore.EventPut {
 			continue

@@ -61,7 +61,7 @@ func TestAWatchThatWaitsForMemorySendsHeartbeatsWithinItsRun(t *testing.T) {
 	defer stream.Close()
 
 	var run []statestore.EventKind
-	for event, err := range stream.Watch(statestore.WatchOptions{}, testkit.Must(watcher.Resolver(ctx, ""))) {
+	for event, err := range stream.Watch(statestore.WatchOptions{}) {
 		testkit.Check(t, err)
 		switch {
 		case event.Kind == statestore.EventSynced:

@@ -9,7 +9,6 @@ import (
 	"github.com/statestored/statestored/internal/budget"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/store/scan"
-	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/statestore"
 )
@@ -77,15 +76,11 @@ func (s *Stream) ShouldReport(err error) bool {
 	return s.requestCtx.Err() == nil && errcode.Of(err) != errcode.Unavailable
 }
 
-// Watch is [statestore.Store.Watch], with each value rewritten by resolver, which comes from
-// [Caller.Resolver]. A value that does not resolve becomes an event of the kind
-// wire.EventUnreadable. If storage cannot be reached when the watch starts, the watch fails
-// instead of starting stale.
+// Watch is [statestore.Store.Watch]. If storage cannot be reached when the watch starts, the
+// watch fails instead of starting stale.
 //
 // Each event is valid only until the next one. An error comes last, with a nil event.
-func (s *Stream) Watch(
-	opts statestore.WatchOptions, resolver *statestore.Resolver,
-) iter.Seq2[*statestore.Event, error] {
+func (s *Stream) Watch(opts statestore.WatchOptions) iter.Seq2[*statestore.Event, error] {
 	return func(yield func(*statestore.Event, error) bool) {
 		store, err := s.caller.forReading(s.ctx, ReadValues)
 		if err != nil {
@@ -113,7 +108,7 @@ func (s *Stream) Watch(
 			case err == nil && event.Kind == statestore.EventStale && !started:
 				err = event.Cause
 			case err == nil && event.Kind == statestore.EventPut:
-				err = s.preparePut(&event, resolver, sendHeartbeat)
+				err = s.preparePut(&event, sendHeartbeat)
 			}
 			if err != nil {
 				if !errors.Is(err, errWatcherLeft) {
@@ -133,40 +128,21 @@ func (s *Stream) Watch(
 	}
 }
 
-// preparePut makes room in the memory budget for the front end to encode a put event, and resolves its value.
+// preparePut makes room in the memory budget for the front end to encode a put event.
 // While it waits for room, it calls stillWaiting every budget.MaxWait.
-func (s *Stream) preparePut(event *statestore.Event, resolver *statestore.Resolver, stillWaiting func() error) error {
-	size := len(event.Entry.Envelope.Payload)
-	// A watch that holds a page has had its turn. If it waited here, the pages could fill the budget for good.
-	s.pageRoom = s.caller.memory.account.Held() / budget.PageCopies
-	holdsPage := s.caller.memory.account.Held() >= size
-	if size > budget.SmallSize && !holdsPage {
-		err := s.caller.answerClaim().AwaitHoldForEver(s.ctx, budget.Cost(size), stillWaiting)
-		if errors.Is(err, errWatcherLeft) {
-			return err
-		}
-		if err != nil {
-			return context.Cause(s.ctx)
-		}
+func (s *Stream) preparePut(event *statestore.Event, stillWaiting func() error) error {
+	claim := s.caller.answerClaim()
+	s.pageRoom = claim.HeldByOthers() / budget.PageCopies
+	err := claim.AwaitValue(s.ctx, len(event.Entry.Envelope.Payload), stillWaiting)
+	if err == nil || errors.Is(err, errWatcherLeft) {
+		return err
 	}
-	return s.resolve(event, resolver)
+	return context.Cause(s.ctx)
 }
 
 // HoldEvents holds the encoded form of a watch's events in the memory budget, until the watch's next event.
 // Call it just before sending them.
 func (s *Stream) HoldEvents(size int) { s.caller.answerClaim().ForceHold(max(size-s.pageRoom, 0)) }
-
-// resolve rewrites a put event's value, or marks the event as unreadable. It returns an error
-// only if the server has failed.
-func (s *Stream) resolve(event *statestore.Event, resolver *statestore.Resolver) error {
-	err := resolver.Resolve(s.requestCtx, &event.Entry)
-	if err == nil || isServerFault(err) {
-		return err
-	}
-	event.Kind = wire.EventUnreadable
-	event.Cause = err
-	return nil
-}
 
 // Receive is [statestore.Store.Receive]. If the token ends during the wait, Receive returns no
 // messages rather than an error, so that a worker simply asks again with a newer token.

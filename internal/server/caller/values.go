@@ -78,6 +78,35 @@ func (c *Caller) Resolver(ctx context.Context, reader string) (*statestore.Resol
 	return store.As(ctx, reader)
 }
 
+// GetBatchAs is GetBatch, with each value rewritten for a reader's schema. Values can grow
+// by that, so the items beyond statestore.MaxPageBytes get ErrBatchFull.
+func (c *Caller) GetBatchAs(
+	ctx context.Context, topics []topicpath.Topic, reader string,
+) ([]statestore.BatchItem[statestore.Entry], error) {
+	if reader == "" {
+		return c.GetBatch(ctx, topics)
+	}
+	resolver, err := c.Resolver(ctx, reader)
+	if err != nil {
+		return nil, err
+	}
+	items, err := c.GetBatch(ctx, topics)
+	size := 0
+	for i := range items {
+		item := &items[i]
+		if item.Err != nil {
+			continue
+		}
+		if size > statestore.MaxPageBytes {
+			item.Err = ErrBatchFull
+			continue
+		}
+		item.Err = resolver.Resolve(ctx, &item.Value)
+		size += len(item.Value.Envelope.Payload)
+	}
+	return items, err
+}
+
 // Apply is [statestore.Store.Apply]. It needs [WriteValues]. A put gets the token's identity as
 // its producer.
 func (c *Caller) Apply(ctx context.Context, op statestore.Op) (statestore.Result, error) {

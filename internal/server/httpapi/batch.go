@@ -26,40 +26,17 @@ func batchGet(r *request) error {
 	if err != nil {
 		return err
 	}
-	resolver, err := r.resolver()
-	if err != nil {
-		return err
-	}
 	entries, err := wire.RunValid(topics, func(valid []topicpath.Topic) ([]entryItem, error) {
-		return r.caller.GetBatch(r.uncancelled(), valid)
+		return r.caller.GetBatchAs(r.uncancelled(), valid, r.as())
 	})
 	if err != nil {
 		return err
 	}
-	r.resolveEntries(entries, resolver)
 	if format == wire.JSON {
 		return r.sendEntriesJSON(entries)
 	}
 	version := wire.AcceptedMessages(r.Header)
 	return r.sendBinary(func(dst []byte) ([]byte, error) { return version.AppendEntries(dst, entries, r.problem) })
-}
-
-// resolveEntries applies ?as= to each entry. A reader's defaults make values grow, so the
-// entries beyond statestore.MaxPageBytes get caller.ErrBatchFull.
-func (r *request) resolveEntries(entries []entryItem, resolver *statestore.Resolver) {
-	size := 0
-	for i := range entries {
-		item := &entries[i]
-		if item.Err != nil {
-			continue
-		}
-		if size > statestore.MaxPageBytes {
-			item.Err = caller.ErrBatchFull
-			continue
-		}
-		item.Err = resolver.Resolve(r.Context(), &item.Value)
-		size += len(item.Value.Envelope.Payload)
-	}
 }
 
 // sendEntriesJSON answers a batch get in JSON. That makes values grow once more, so the size

@@ -20,15 +20,10 @@ func listValues(r *request) error {
 	if err != nil {
 		return err
 	}
-	resolver, err := r.resolver()
-	if err != nil {
-		return err
-	}
-	encoder := pageEncoder{request: r, format: format, resolver: resolver, omitValues: opts.OmitPayloads}
+	encoder := pageEncoder{request: r, format: format, omitValues: opts.OmitPayloads}
 
-	// The store bounds a page by its stored size, but JSON and a reader's defaults make values
-	// grow. A page that comes out too large is listed again with fewer entries, which also
-	// gives it the right cursor.
+	// The store bounds a page by its size in Avro, but JSON makes values grow. A page that comes
+	// out too large is listed again with fewer entries, which also gives it the right cursor.
 	for {
 		page, err := r.caller.List(r.Context(), opts)
 		if err != nil {
@@ -39,7 +34,7 @@ func listValues(r *request) error {
 			return err
 		}
 		if fitting == len(page.Entries) {
-			r.w.Header().Set("Vary", "Accept")
+			r.w.Header().Set("Vary", "Accept, Accept-Majors")
 			r.send(http.StatusOK, format.MediaType, body)
 			return nil
 		}
@@ -50,6 +45,7 @@ func listValues(r *request) error {
 func (r *request) listOptions() (opts statestore.ListOptions, err error) {
 	opts.Cursor = r.query.Get("cursor")
 	opts.Type = r.query.Get("type")
+	opts.As = r.as()
 	if text := r.query.Get("fingerprint"); text != "" {
 		opts.Fingerprint, err = fingerprint.Parse(text)
 		if err != nil {
@@ -68,7 +64,7 @@ func (r *request) listOptions() (opts statestore.ListOptions, err error) {
 	if err != nil {
 		return opts, err
 	}
-	if !withValues && r.query.Get("as") != "" {
+	if !withValues && opts.As != "" {
 		return opts, errcode.InvalidRequest.Errorf("as needs the values that values=false leaves out")
 	}
 	opts.OmitPayloads = !withValues
@@ -79,20 +75,16 @@ func (r *request) listOptions() (opts statestore.ListOptions, err error) {
 type pageEncoder struct {
 	request    *request
 	format     wire.Format
-	resolver   *statestore.Resolver
 	omitValues bool
 }
 
-// encode resolves and encodes a page. fitting is how many of its entries fit in
+// encode encodes a page. fitting is how many of its entries fit in
 // statestore.MaxPageBytes; the first always does. Unless they all fit, the body is nil.
 func (e pageEncoder) encode(page statestore.Page) (body []byte, fitting int, err error) {
 	jsonBody := []byte(`{"entries":[`)
 	size := 0
 	for i := range page.Entries {
 		entry := &page.Entries[i]
-		if err := e.resolver.Resolve(e.request.Context(), entry); err != nil {
-			return nil, 0, err
-		}
 		if e.format == wire.Binary {
 			size += len(entry.Envelope.Payload)
 		} else {
@@ -125,6 +117,14 @@ func (e pageEncoder) encode(page statestore.Page) (body []byte, fitting int, err
 			jsonBody = jsontext.AppendString(jsontext.Comma(jsonBody), []byte(topic.String()))
 		}
 		jsonBody = append(jsonBody, ']')
+	}
+	if len(page.Unreadable) > 0 {
+		unreadable, err := jsontext.Marshal(wire.UnreadablesOf(page.Unreadable))
+		if err != nil {
+			return nil, 0, err
+		}
+		jsonBody = append(jsonBody, `,"unreadable":`...)
+		jsonBody = append(jsonBody, unreadable...)
 	}
 	if page.Next != "" {
 		jsonBody = append(jsonBody, `,"next":`...)

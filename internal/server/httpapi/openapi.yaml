@@ -143,6 +143,7 @@ paths:
         - $ref: '#/components/parameters/cursor'
         - $ref: '#/components/parameters/values'
         - $ref: '#/components/parameters/as'
+        - $ref: '#/components/parameters/Accept-Majors'
         - $ref: '#/components/parameters/format'
         - $ref: '#/components/parameters/Accept-Damaged'
         - $ref: '#/components/parameters/Accept-Message-Version'
@@ -151,7 +152,7 @@ paths:
           description: One page of entries. If next is present, pass it as the cursor to get the next page.
           content:
             application/json:
-              schema: {type: object, required: [entries], properties: {entries: {type: array, items: {$ref: '#/components/schemas/Entry'}}, damaged: {type: array, items: {type: string}, description: "The topics that are left out because their values are damaged."}, next: {type: string}}}
+              schema: {type: object, required: [entries], properties: {entries: {type: array, items: {$ref: '#/components/schemas/Entry'}}, damaged: {type: array, items: {type: string}, description: "The topics that are left out because their values are damaged."}, unreadable: {type: array, items: {$ref: '#/components/schemas/Unreadable'}, description: "The values that are left out because a conversion failed on them."}, next: {type: string}}}
             application/vnd.statestored.message+avro: {schema: {type: string, format: binary}}
         default: {$ref: '#/components/responses/Problem'}
     delete:
@@ -190,6 +191,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/format'
         - $ref: '#/components/parameters/as'
+        - $ref: '#/components/parameters/Accept-Majors'
         - $ref: '#/components/parameters/Accept-Message-Version'
       requestBody:
         required: true
@@ -254,6 +256,7 @@ paths:
         - $ref: '#/components/parameters/under'
         - $ref: '#/components/parameters/cursor'
         - $ref: '#/components/parameters/as'
+        - $ref: '#/components/parameters/Accept-Majors'
         - $ref: '#/components/parameters/format'
         - $ref: '#/components/parameters/Last-Event-ID'
         - $ref: '#/components/parameters/Accept-Damaged'
@@ -654,6 +657,8 @@ paths:
       parameters:
         - $ref: '#/components/parameters/max'
         - $ref: '#/components/parameters/wait'
+        - $ref: '#/components/parameters/as'
+        - $ref: '#/components/parameters/Accept-Majors'
         - $ref: '#/components/parameters/format'
         - $ref: '#/components/parameters/Accept-Message-Version'
       responses:
@@ -825,7 +830,8 @@ components:
     under: {name: under, in: query, schema: {type: string}, description: "A path such as Site.berlin, for the topics below it."}
     limit: {name: limit, in: query, schema: {type: integer, format: int64}, description: "The most elements in a page; 100 by default, and up to 1,000."}
     cursor: {name: cursor, in: query, schema: {type: string}, description: "Where to continue: the next of the previous page, or the last id of a watch."}
-    as: {name: as, in: query, schema: {type: string}, description: "The version, major or fingerprint to convert values to."}
+    as: {name: as, in: query, schema: {type: string}, description: "The version, major or fingerprint to convert values to. A list of majors by name, such as Reading_v2,Battery_v1, converts only the other majors of those types, where a conversion exists."}
+    Accept-Majors: {name: Accept-Majors, in: header, schema: {type: string}, description: "A list of majors by name, in place of as, and percent-encoded. A server without conversions ignores it."}
     format: {name: format, in: query, schema: {type: string}, description: "The name of a format. It overrides Content-Type and Accept."}
     version: {name: version, in: query, schema: {type: string}, description: "The version or major that a JSON value is written in."}
     ttl: {name: ttl, in: query, schema: {type: string}, description: "How long the value lasts before it expires, such as 90s."}
@@ -1162,7 +1168,8 @@ components:
       description: A change of one topic, either as a received message or as a dead letter.
       required: [kind, topic, revision, delivery_count, first_delivered_at, delivered_at]
       properties:
-        kind: {type: string, enum: [put, delete, unreadable], description: Only a dead letter can be unreadable. Damage has then destroyed its change.}
+        kind: {type: string, enum: [put, delete, unreadable], description: "A message is unreadable if as cannot convert its value, and a dead letter if damage has destroyed its change."}
+        problem: {$ref: '#/components/schemas/Problem'}
         topic: {type: string}
         revision: {type: integer, format: int64}
         entry: {$ref: '#/components/schemas/Entry'}
@@ -1174,6 +1181,14 @@ components:
         lease_expires_at: {type: string, format: date-time}
         reason: {type: string}
         died_at: {type: string, format: date-time}
+    Unreadable:
+      type: object
+      description: A stored value that cannot be given in the schema that was asked for.
+      required: [topic, revision, problem]
+      properties:
+        topic: {type: string}
+        revision: {type: integer, format: int64}
+        problem: {$ref: '#/components/schemas/Problem'}
     Settlement:
       type: object
       required: [receipt, action]

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
@@ -108,7 +109,10 @@ func (r *request) pattern() (topicpath.Pattern, error) {
 	return topicpath.Pattern{}, nil
 }
 
-// resolver reads ?as=. If that is absent, the resolver leaves entries as they are.
+// as reads the reader's schema from ?as=, or else from the header Accept-Majors. It is "" without either.
+func (r *request) as() string { return wire.ReadAs(r.query, r.Header) }
+
+// resolver returns the resolver for ?as=. If that is absent, the resolver leaves entries as they are.
 func (r *request) resolver() (*statestore.Resolver, error) {
 	return r.caller.Resolver(r.Context(), r.query.Get("as"))
 }

@@ -43,12 +43,12 @@ func getValue(r *request) error {
 	if err != nil {
 		return err
 	}
-	writtenIn := entry.Envelope.Fingerprint
+	written := entry
 	if err := resolver.Resolve(r.Context(), &entry); err != nil {
 		return err
 	}
 
-	if wire.NotModified(r.Header, entry.Revision) && revisionFixesBody(&entry, writtenIn, r.query.Get("as")) {
+	if wire.NotModified(r.Header, entry.Revision) && revisionFixesBody(&written, &entry, r.query.Get("as")) {
 		wire.WriteEntryHeader(header, &entry, format)
 		r.sendStatus(http.StatusNotModified)
 		return nil
@@ -77,10 +77,13 @@ func (r *request) valueCacheControl() []string {
 
 // revisionFixesBody reports whether the same request gave the same body whenever the entry had
 // this revision. That is not so for a value that ?as=1 has rewritten: "1" stands for the major's
-// newest minor, which can change while the revision stays.
-func revisionFixesBody(resolved *statestore.Entry, writtenIn fingerprint.Fingerprint, as string) bool {
+// newest minor, which can change while the revision stays. A conversion can change too.
+func revisionFixesBody(written, resolved *statestore.Entry, as string) bool {
+	if written.Version.Major != resolved.Version.Major {
+		return false
+	}
 	readIn := resolved.Envelope.Fingerprint
-	if readIn == writtenIn || resolved.Version.String() == as {
+	if readIn == written.Envelope.Fingerprint || resolved.Version.String() == as {
 		return true
 	}
 	named, err := fingerprint.Parse(as)

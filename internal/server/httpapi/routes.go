@@ -152,7 +152,7 @@ func subscriptionRoutes() []route {
 		{method: del, path: subscription, handle: unsubscribe, needs: manage},
 
 		{method: post, path: subscription + "/receive", handle: receive, needs: work,
-			params: []string{"max", "wait", "format"}},
+			params: []string{"max", "wait", "as", "format"}},
 		{method: post, path: subscription + "/settle", handle: settle, needs: work},
 		{method: post, path: subscription + "/republish", handle: republish, needs: work, carriesValues: true},
 

@@ -67,7 +67,8 @@ func receive(r *request) error {
 		return err
 	}
 	defer s.close()
-	messages, err := s.source.Receive(r.param("name"), statestore.ReceiveOptions{Max: maxMessages, Wait: wait})
+	opts := statestore.ReceiveOptions{Max: maxMessages, Wait: wait, As: r.as()}
+	messages, err := s.source.Receive(r.param("name"), opts)
 	if err != nil {
 		return err
 	}

@@ -26,13 +26,9 @@ func watch(r *request) error {
 	if err != nil {
 		return err
 	}
-	resolver, err := r.resolver()
-	if err != nil {
-		return err
-	}
 	// A browser reconnects to the same URL, so its header is newer than the query.
 	cursor := cmp.Or(r.Header.Get("Last-Event-ID"), r.query.Get("cursor"))
-	opts := statestore.WatchOptions{Match: pattern, Cursor: statestore.Cursor(cursor)}
+	opts := statestore.WatchOptions{Match: pattern, Cursor: statestore.Cursor(cursor), As: r.as()}
 
 	s, err := r.openStream(format.MediaType)
 	if err != nil {
@@ -41,7 +37,7 @@ func watch(r *request) error {
 	defer s.close()
 	out := &watchWriter{stream: s, format: format, version: wire.AcceptedMessages(r.Header)}
 	failsOnDamage := format == wire.Binary && !wire.AcceptsDamaged(r.Header)
-	for event, err := range s.source.Watch(opts, resolver) {
+	for event, err := range s.source.Watch(opts) {
 		if err == nil && failsOnDamage && wire.IsDamaged(event) {
 			err = event.Cause
 		}

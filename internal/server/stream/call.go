@@ -57,6 +57,7 @@ type call struct {
 	route      *route
 	id         uint64
 	body       []byte
+	as         string // the reader's schema, if the call came in a wire.FrameAs
 	caller     caller.Caller
 
 	ctx    context.Context // ends when the client cancels the call or leaves
@@ -191,7 +192,7 @@ func getBatch(c *call, dst []byte) ([]byte, error) {
 		return nil, err
 	}
 	entries, err := wire.RunValid(topics, func(valid []topicpath.Topic) ([]entryItem, error) {
-		return c.caller.GetBatch(c.ctx, valid)
+		return c.caller.GetBatchAs(c.ctx, valid, c.as)
 	})
 	if err != nil {
 		return nil, err
@@ -265,5 +266,6 @@ func (c *call) lease(subscription string, opts statestore.ReceiveOptions) ([]sta
 		return nil, err
 	}
 	defer source.Close()
+	opts.As = c.as
 	return source.Receive(subscription, opts)
 }

@@ -163,6 +163,7 @@ func (c *connection) start(frame wire.Frame) error {
 
 // admit records a new call. It returns nil if the kind is unknown, or the connection is full or draining.
 func (c *connection) admit(frame wire.Frame) (*call, error) {
+	frame, as := wire.UnwrapAs(frame)
 	rt := c.handler.routes[frame.Kind]
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -177,6 +178,7 @@ func (c *connection) admit(frame wire.Frame) (*call, error) {
 		c.longCalls++
 	}
 	call := newCall(c, rt, frame, isAlone)
+	call.as = as
 	c.calls[frame.ID] = call
 	c.running.Add(1)
 	return call, nil

@@ -21,10 +21,7 @@ func watch(c *call, dst []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	asWritten, err := c.caller.Resolver(c.ctx, "")
-	if err != nil {
-		return nil, err
-	}
+	opts.As = c.as
 	source, err := c.caller.OpenStream(c.ctx)
 	if err != nil {
 		return nil, err
@@ -32,7 +29,7 @@ func watch(c *call, dst []byte) ([]byte, error) {
 	defer source.Close()
 
 	out := &eventSender{call: c, source: source}
-	for event, err := range source.Watch(opts, asWritten) {
+	for event, err := range source.Watch(opts) {
 		if err == nil && !c.connection.acceptsDamaged && wire.IsDamaged(event) {
 			err = event.Cause
 		}

@@ -12,27 +12,28 @@ import (
 )
 
 // A watch's cursor holds a position of 8 bytes for each partition that its pattern spans.
-// If the caller's scopes hide part of the pattern, a 4-byte checksum of the visible parts
-// follows. A watcher whose scopes have changed thus starts again with a snapshot.
+// If the caller's scopes hide part of the pattern, or the watch has a view, a 4-byte checksum
+// of the visible parts and the view follows. A watcher for whom either has changed thus starts
+// again with a snapshot.
 const positionSize = 8
 
 func cursorSelection(q *scan.Query) string { return "watch " + q.Pattern().String() }
 
-func encodeCursor(q *scan.Query, positions []int64) string {
+func encodeCursor(q *scan.Query, view string, positions []int64) string {
 	var data []byte
 	for _, position := range positions {
 		data = binary.BigEndian.AppendUint64(data, uint64(position))
 	}
-	if q.IsPartial() {
+	if q.IsPartial() || view != "" {
 		visibleParts := fmt.Append(nil, q.Patterns())
-		data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(visibleParts))
+		data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(append(visibleParts, view...)))
 	}
 	return cursor.Shorten(cursor.Encode(cursorSelection(q), string(data)))
 }
 
 // decodeCursor returns a cursor's positions. It returns none for the empty cursor, and for
-// a cursor that was given out under other scopes. A cursor of another pattern is an error.
-func decodeCursor(q *scan.Query, text string) ([]int64, error) {
+// a cursor that was given out under other scopes or another view. A cursor of another pattern is an error.
+func decodeCursor(q *scan.Query, view, text string) ([]int64, error) {
 	text = cursor.Lengthen(text)
 	data, err := cursor.Decode(cursorSelection(q), text)
 	if err != nil {
@@ -42,7 +43,7 @@ func decodeCursor(q *scan.Query, text string) ([]int64, error) {
 	for rest := []byte(data); len(rest) >= positionSize; rest = rest[positionSize:] {
 		positions = append(positions, int64(binary.BigEndian.Uint64(rest)))
 	}
-	if sameScopes := cursor.Lengthen(encodeCursor(q, positions)) == text; !sameScopes {
+	if seesTheSame := cursor.Lengthen(encodeCursor(q, view, positions)) == text; !seesTheSame {
 		return nil, nil
 	}
 	return positions, nil

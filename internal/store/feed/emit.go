@@ -47,7 +47,7 @@ func (w *watch) emitSynced() error {
 	// Every Synced is followed by a checkpoint as soon as possible, even if nothing changes.
 	w.lastCursor = ""
 	w.makeCheckpointDue()
-	return w.emit(Event{Kind: Synced, Cursor: encodeCursor(w.query, w.positions)})
+	return w.emit(Event{Kind: Synced, Cursor: encodeCursor(w.query, w.view, w.positions)})
 }
 
 // emitStale tells the watcher that storage cannot be reached. If the watcher knows, it
@@ -70,7 +70,7 @@ func (w *watch) makeCheckpointDue() { w.lastCheckpoint = time.Time{} }
 func (w *watch) emitProgress() error {
 	mayCheckpoint := w.synced && w.snapshot == nil
 	if mayCheckpoint && time.Since(w.lastCheckpoint) >= checkpointInterval {
-		cursor := encodeCursor(w.query, w.positions)
+		cursor := encodeCursor(w.query, w.view, w.positions)
 		if cursor != w.lastCursor {
 			w.lastCursor = cursor
 			w.lastCheckpoint = time.Now()

@@ -17,10 +17,13 @@ import (
 // Watch calls yield for each event of a watch, starting after a cursor, or with the
 // current values if the cursor is "". It outlasts the failures of storage.
 //
+// view is any text that stands for how the caller presents values to its watcher. A cursor
+// that was given out under another view starts with Reset and the current values.
+//
 // It returns nil if yield returns false. Otherwise it returns why the watch ended:
 // ctx's cause, tenant.ErrClosed, or an error that trying again would not cure.
-func (h *Hub) Watch(ctx context.Context, q *scan.Query, cursor string, yield func(Event) bool) error {
-	positions, err := decodeCursor(q, cursor)
+func (h *Hub) Watch(ctx context.Context, q *scan.Query, view, cursor string, yield func(Event) bool) error {
+	positions, err := decodeCursor(q, view, cursor)
 	if err != nil {
 		return err
 	}
@@ -32,6 +35,7 @@ func (h *Hub) Watch(ctx context.Context, q *scan.Query, cursor string, yield fun
 	w := &watch{
 		hub:        h,
 		query:      q,
+		view:       view,
 		yield:      yield,
 		account:    budget.ClaimOf(ctx).Account,
 		positions:  positions,
@@ -49,6 +53,7 @@ func (h *Hub) Watch(ctx context.Context, q *scan.Query, cursor string, yield fun
 type watch struct {
 	hub   *Hub
 	query *scan.Query
+	view  string
 	yield func(Event) bool
 	// account pays for the pages that the watch reads. It is nil if there is no memory budget.
 	account *budget.Account
