@@ -14,7 +14,7 @@ import (
 )
 
 // A catalogue holds the entries of a folder's own YAML files. There is a list for each of
-// the three sections:
+// the four sections:
 //
 //	topics:
 //	  - {name: pumps, pattern: Site.*.Pump, producer: gateway}
@@ -22,10 +22,13 @@ import (
 //	  - {name: Pump, compatibility: backward}
 //	files:
 //	  - {path: pump.avsc, version: 2}
+//	conversions:
+//	  - {type: Pump, from: 1, to: 2, fields: {hertz: double(old.rpm) / 60}}
 type catalogue struct {
 	declarations []declaration
 	typeSettings []typeSetting
 	fileSettings []fileSetting
+	conversions  []declaredConversion
 }
 
 // A position is the file and line at which an entry of a catalogue starts.
@@ -90,6 +93,7 @@ func (c *folderContents) readCatalogueFile(fsys fs.FS, name string, sections []s
 		c.declarations = append(c.declarations, parser.declarations...)
 		c.typeSettings = append(c.typeSettings, parser.typeSettings...)
 		c.fileSettings = append(c.fileSettings, parser.fileSettings...)
+		c.conversions = append(c.conversions, parser.conversions...)
 	}
 	return nil
 }
@@ -127,9 +131,10 @@ func (p *catalogueParser) parseDocument(document *strictyaml.Node, sections []st
 		readTopics = strictyaml.Ignore
 	}
 	return p.yaml.Read(document, p.yaml.OrderedFields(folder.Sections, strictyaml.Fields{
-		folder.TopicsSection: readTopics,
-		folder.TypesSection:  p.yaml.List(p.parseTypeSetting),
-		folder.FilesSection:  p.yaml.List(p.parseFileSetting),
+		folder.TopicsSection:      readTopics,
+		folder.TypesSection:       p.yaml.List(p.parseTypeSetting),
+		folder.FilesSection:       p.yaml.List(p.parseFileSetting),
+		folder.ConversionsSection: p.yaml.List(p.parseConversion),
 	}))
 }
 
@@ -142,6 +147,7 @@ func (p *catalogueParser) parseDeclaration(node *strictyaml.Node) error {
 		"producer":           strictyaml.String(&d.Producer),
 		"ttl":                strictyaml.Text(&d.TTL),
 		"dedup_window":       strictyaml.Text(&d.DedupWindow),
+		"rules":              p.yaml.Strings(&d.Rules),
 		"description":        strictyaml.String(&d.Description),
 		"state":              strictyaml.String(&d.State),
 		"deprecation_window": strictyaml.Text(&d.DeprecationWindow),

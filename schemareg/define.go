@@ -13,7 +13,8 @@ import (
 //
 // The error is [ErrDefinitionConflict] if the pattern overlaps that of another definition,
 // or if [Registry.SetState] would refuse the change of State. It is
-// statestore.ErrTypeMismatch if a topic that holds a value would get another type.
+// statestore.ErrTypeMismatch if a topic that holds a value would get another type, and
+// statestore.ErrInvalidExpression if a rule does not fit the type.
 func (r *Registry) Define(ctx context.Context, def Definition) (stored Definition, created bool, err error) {
 	after, err := r.updateDefinitions(ctx, commit, func(tx *transaction) error {
 		created = tx.definitions[def.Name] == nil
@@ -63,6 +64,9 @@ func (tx *transaction) define(def Definition) error {
 		old = existing.Definition
 	}
 	if err := def.continueLifecycle(old, tx.now); err != nil {
+		return err
+	}
+	if err := tx.checkRules(def); err != nil {
 		return err
 	}
 	if existing == nil {

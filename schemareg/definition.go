@@ -5,12 +5,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/expression"
 	"github.com/statestored/statestored/topicpath"
 )
 
@@ -35,6 +37,9 @@ type Definition struct {
 	TTL Duration `json:"ttl,omitempty"`
 	// DedupWindow, if not 0, replaces the store's dedup window for these topics.
 	DedupWindow Duration `json:"dedup_window,omitempty"`
+	// Rules are up to 32 CEL conditions, such as "value.percent <= 100". A put for which one is not true fails
+	// with statestore.ErrRuleViolated. Values that are already stored are not checked.
+	Rules []string `json:"rules,omitempty"`
 	// Description is text for people, up to 2,000 bytes.
 	Description string `json:"description,omitempty"`
 	// State says whether the topics take writes. If it is empty, a new definition becomes
@@ -63,6 +68,8 @@ type Consumer struct {
 type storedDefinition struct {
 	Definition
 	producer producerTemplate
+	// conditions caches the compiled Rules.
+	conditions atomic.Pointer[[]expression.Condition]
 }
 
 // These are the limits of a Definition.
@@ -78,6 +85,7 @@ var validDefinitionName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
 
 // clone returns a deep copy.
 func (d Definition) clone() Definition {
+	d.Rules = slices.Clone(d.Rules)
 	d.Consumers = slices.Clone(d.Consumers)
 	for i := range d.Consumers {
 		d.Consumers[i].Majors = slices.Clone(d.Consumers[i].Majors)
@@ -146,6 +154,9 @@ func (d Definition) normalize() (Definition, error) {
 	if err := normalizeConsumers(d.Consumers); err != nil {
 		return d, err
 	}
+	if err := normalizeRules(d.Rules); err != nil {
+		return d, err
+	}
 	if err := d.TTL.check("ttl", maxTTL); err != nil {
 		return d, err
 	}
@@ -210,6 +221,7 @@ func changedFields(a, b Definition) []string {
 		{"consumers", slices.EqualFunc(a.Consumers, b.Consumers, Consumer.equal)},
 		{"ttl", a.TTL == b.TTL},
 		{"dedup_window", a.DedupWindow == b.DedupWindow},
+		{"rules", slices.Equal(a.Rules, b.Rules)},
 		{"description", a.Description == b.Description},
 		{"state", a.State == b.State},
 		{"deprecation_window", a.DeprecationWindow == b.DeprecationWindow},

@@ -27,6 +27,12 @@
 //
 // [Registry.Sync] applies a folder of schemas and definitions as one change.
 //
+// # Conversions
+//
+// A [Conversion] says how a value of one major becomes a value of another, so that old and
+// new programs can share topics during an upgrade. [Registry.SetConversion] refuses one that
+// would lose a field without saying so.
+//
 // # History
 //
 // Every change of the registry is an [Event], and [Registry.Events] lists them.
@@ -70,14 +76,24 @@ package schemareg
 //	redefine.go       the checks that no patterns overlap and no value changes its type
 //	lifecycle.go      draft, active, deprecated, retired
 //	producer.go       producer templates, such as sensor-{Sensor}
+//	valuerules.go     the rules that a put's value must meet
 //	major.go          the status of a major, and the consumers that it waits for
 //	migration.go      acknowledging, withdrawing, retiring and reactivating a major
+//
+// Conversions between majors:
+//
+//	conversion.go         Conversion, and setting, finding and removing one
+//	conversionset.go      a type's conversions, and the routes that they form
+//	converter.go          compiling a conversion for each minor, and checking it
+//	conversionexample.go  running its examples
+//	chain.go              converting a value along a route
 //
 // Folders:
 //
 //	folder.go         RegisterFS, and reading a folder's files
 //	catalogue.go      the folder's YAML
 //	folderload.go     registering the files in the order of their references
+//	folderconversion.go  the conversions in the YAML
 //	sync.go           Sync, which adds the definitions
 //	selection.go      limiting a check to some types or definitions
 //

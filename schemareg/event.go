@@ -48,6 +48,8 @@ type Event struct {
 	DedupWindow Duration `json:"dedup_window,omitempty"`
 	// Subscription has the settings of the subscription that the event is about.
 	Subscription Subscription `json:"subscription,omitzero"`
+	// Conversion is the conversion after the change, or as it was when it was removed.
+	Conversion Conversion `json:"conversion,omitzero"`
 }
 
 // An EventKind says what kind of change an [Event] records.
@@ -76,6 +78,13 @@ const (
 	MajorPending             EventKind = "major_pending"             // the status became Pending
 	MajorActivated           EventKind = "major_activated"           // the status became Active
 	MajorRetired             EventKind = "major_retired"             // the status became Retired
+)
+
+// These events are about a conversion between two majors.
+const (
+	ConversionRegistered EventKind = "conversion_registered" // a new conversion was added
+	ConversionChanged    EventKind = "conversion_changed"    // the conversion was replaced
+	ConversionRemoved    EventKind = "conversion_removed"    // the conversion was removed
 )
 
 // EnvelopeProfileChanged records a new dedup window for the store.
@@ -156,6 +165,7 @@ func copyEvents(stored []storedEvent) []Event {
 	for i, e := range stored {
 		events[i] = e.Event
 		events[i].Definition = e.Definition.clone()
+		events[i].Conversion = e.Conversion.clone()
 		events[i].Changed = slices.Clone(e.Changed)
 	}
 	return events

@@ -20,13 +20,13 @@ import (
 //
 // A referenced type is registered before the types that use it. The files of one type go in
 // natural order of their paths, so v2 comes before v10. Names that start with a dot are
-// skipped. The tree's YAML files can set a type's policy and a file's version. RegisterFS
-// ignores the topic definitions in them: use [Registry.Sync] to apply those too.
+// skipped. The tree's YAML files can set a type's policy, its conversions and a file's version.
+// RegisterFS ignores the topic definitions in them: use [Registry.Sync] to apply those too.
 //
 // It returns a Registration for each type of each file. The last Registration also carries
 // the warnings about files that were passed over.
 func (r *Registry) RegisterFS(ctx context.Context, fsys fs.FS) ([]Registration, error) {
-	contents, err := readFolder(fsys, folder.TypesSection, folder.FilesSection)
+	contents, err := readFolder(fsys, folder.TypesSection, folder.FilesSection, folder.ConversionsSection)
 	if err != nil {
 		return nil, err
 	}

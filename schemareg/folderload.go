@@ -43,6 +43,8 @@ type folderLoad struct {
 	// fileOfVersion has the first file that was registered or known as each version. Files
 	// with several types are left out.
 	fileOfVersion map[versionKey]*folderFile
+	// conversions says where the folder declares each of its conversions.
+	conversions map[conversionKey]position
 }
 
 // A versionKey identifies one version of a type.
@@ -51,8 +53,8 @@ type versionKey struct {
 	version Version
 }
 
-// loadFolder registers a folder's schemas and applies its type settings. The caller must
-// check the result's faults.
+// loadFolder registers a folder's schemas, and applies its type settings and conversions. The
+// caller must check the result's faults.
 func loadFolder(tx *transaction, contents *folderContents) *folderLoad {
 	l := &folderLoad{
 		tx:            tx,
@@ -63,6 +65,7 @@ func loadFolder(tx *transaction, contents *folderContents) *folderLoad {
 		filesDefining: map[string][]*folderFile{},
 		isPinned:      map[string]bool{},
 		fileOfVersion: map[versionKey]*folderFile{},
+		conversions:   map[conversionKey]position{},
 	}
 	for _, f := range contents.files {
 		l.indexNames(f)
@@ -74,6 +77,7 @@ func loadFolder(tx *transaction, contents *folderContents) *folderLoad {
 	for _, setting := range contents.typeSettings {
 		setting.addFault(&l.faults, l.configureType(setting, configured))
 	}
+	l.setConversions()
 	return l
 }
 

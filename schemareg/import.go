@@ -1,6 +1,7 @@
 package schemareg
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,7 +18,7 @@ import (
 //   - The backup's log starts with the store's. The rest is appended as it is, so the
 //     store gets the backup's history. An empty store is always this case.
 //   - Each log has records of its own. The store keeps what it has, and gains the
-//     versions, definitions and subscriptions that it lacks.
+//     versions, conversions, definitions and subscriptions that it lacks.
 func (src rulesSource) Import(
 	ctx context.Context, records [][]byte, beforeAdding func(queueIDs []string) error,
 ) ([]rules.ImportedSubscription, error) {
@@ -102,6 +103,8 @@ func (s *state) checkBackupRecord(text []byte) error {
 			return err
 		}
 		return s.checkTypePublished(r.Definition.Type)
+	case ConversionRegistered, ConversionChanged, ConversionRemoved:
+		return s.checkBackupConversion(r)
 	case SubscriptionCreated, SubscriptionStarted, SubscriptionChanged, SubscriptionRemoved:
 		if !validQueueID.MatchString(r.Queue) {
 			return fmt.Errorf("the queue ID %s must be ASCII letters and digits", errcode.Quote(r.Queue))
@@ -126,6 +129,22 @@ func (s *state) checkBackupSchema(r record) error {
 		return fmt.Errorf("it gives no new version of %s", r.Type)
 	}
 	return nil
+}
+
+func (s *state) checkBackupConversion(r record) error {
+	c, err := r.Conversion.normalize()
+	if err != nil {
+		return err
+	}
+	if r.Type != c.Type {
+		return fmt.Errorf("it is about the type %s, but its conversion is of %s",
+			errcode.Quote(r.Type), errcode.Quote(c.Type))
+	}
+	set := s.types[c.Type].conversions
+	if set.between(c.From, c.To) == nil && len(set.all()) >= maxConversionsPerType {
+		return fmt.Errorf("a type can have only %d conversions", maxConversionsPerType)
+	}
+	return cmp.Or(s.checkPublished(c.Type, c.From), s.checkPublished(c.Type, c.To))
 }
 
 func (s *state) checkTypePublished(typ string) error {
@@ -168,6 +187,9 @@ func (tx *transaction) merge(backup *state) error {
 	}
 	for _, name := range sortedKeys(backup.types) {
 		if err := tx.mergeTypeSettings(backup.types[name], ownTypes[name]); err != nil {
+			return err
+		}
+		if err := tx.mergeConversions(backup.types[name]); err != nil {
 			return err
 		}
 	}
@@ -229,12 +251,30 @@ func (tx *transaction) mergeTypeSettings(imported, own typeState) error {
 	return tx.configure(imported.name, imported.config.overriddenBy(own.config))
 }
 
+// mergeConversions adds the backup's conversions between majors that have none. They must fit the store's own minors.
+func (tx *transaction) mergeConversions(imported typeState) error {
+	for _, c := range imported.conversions.all() {
+		t := tx.types[imported.name]
+		if t.conversions.between(c.From, c.To) != nil {
+			continue
+		}
+		if err := tx.setConversion(t, *c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (tx *transaction) mergeDefinitions(backup *state) error {
 	for _, name := range sortedKeys(backup.definitions) {
 		if tx.definitions[name] != nil {
 			continue
 		}
-		if err := tx.emitDefinition(TopicRegistered, backup.definitions[name].Definition); err != nil {
+		def := backup.definitions[name].Definition
+		if err := tx.checkRules(def); err != nil {
+			return err
+		}
+		if err := tx.emitDefinition(TopicRegistered, def); err != nil {
 			return err
 		}
 	}

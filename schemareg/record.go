@@ -79,6 +79,8 @@ func (s *state) applyRecord(r record) error {
 		s.types[r.Type] = s.types[r.Type].withStatus(r.Major, Retired, r.At)
 	case SubscriptionCreated, SubscriptionStarted, SubscriptionChanged, SubscriptionRemoved:
 		s.applySubscription(r)
+	case ConversionRegistered, ConversionChanged, ConversionRemoved:
+		s.applyConversion(r.Event)
 	case EnvelopeProfileChanged:
 		s.dedupWindow = r.DedupWindow
 	default:
@@ -118,6 +120,7 @@ func (s *state) applyPublication(r record) error {
 	position, _ := t.search(r.Version)
 	// Clip makes Insert copy the slice, which earlier states still share.
 	t.versions = slices.Insert(slices.Clip(t.versions), position, published)
+	t.conversions = t.conversions.withEmptyCaches()
 	s.types[t.name] = t
 	s.indexSchema(schema)
 	return nil

@@ -35,7 +35,8 @@ type RegisterOptions struct {
 }
 
 // Register adds the text of an Avro schema as the next version of its type. If the schema
-// is not compatible with the earlier minors, the error is an [*IncompatibleError].
+// is not compatible with the earlier minors, the error is an [*IncompatibleError]. A minor is
+// also refused if it would break a [Conversion] or one of the [Definition.Rules].
 //
 // If the schema is already known, Register adds no version and returns the existing one. A
 // schema is known if it equals a registered schema, is a code generator's copy of one, or
@@ -194,7 +195,11 @@ func (tx *transaction) register(c *candidate) (Registration, error) {
 		return Registration{}, err
 	}
 	published := newest(tx.types[c.typ].minors(version.Major))
-	return Registration{Publication: published.publication(), New: true, Warnings: tx.warningsFor(c)}, nil
+	warnings := tx.warningsFor(c)
+	if !t.hasMajor(version.Major) {
+		warnings = append(warnings, tx.ruleWarnings(published.Schema)...)
+	}
+	return Registration{Publication: published.publication(), New: true, Warnings: warnings}, nil
 }
 
 // registerKnown answers for a schema that is already registered as known.
@@ -222,6 +227,7 @@ func (tx *transaction) publish(c *candidate, v Version) error {
 	if err != nil {
 		return err
 	}
+	tx.noteNewMinor(tx.types[c.typ], v.Major)
 	return tx.emitRecord(record{
 		Event: Event{
 			Kind:          SchemaPublished,

@@ -220,7 +220,7 @@ func (l *eventLog) startFromFollowers(ctx context.Context) bool {
 		})
 	}
 	followers.Wait()
-	first, err := newState().withRecords(longest)
+	first, err := l.emptyState().withRecords(longest)
 	if !found || err != nil {
 		return false
 	}

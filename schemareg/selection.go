@@ -11,7 +11,7 @@ import (
 // any text, as in shop.*. A name that matches nothing is an error, so that a typing mistake
 // cannot make a check pass.
 type Selection struct {
-	// Types are full or short names. They select the versions and settings of those types.
+	// Types are full or short names. They select the versions, settings and conversions of those types.
 	// If Definitions is empty, they also select the definitions that hold those types.
 	Types []string
 	// Definitions are the names of definitions.

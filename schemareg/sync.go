@@ -36,6 +36,7 @@ type SyncReport struct {
 // The other fields that are set say what the thing is:
 //
 //   - Version: a version of the type.
+//   - From and To: the conversion between those majors.
 //   - Definition: a whole definition.
 //   - Definition and Consumer: a consumer of that definition.
 //   - Definition, Consumer and Major: that consumer's acknowledgement of the major, or its
@@ -47,12 +48,14 @@ type Undeclared struct {
 	Consumer   string  `json:"consumer,omitempty"`
 	Major      int     `json:"major,omitempty"`
 	Withdrawn  bool    `json:"withdrawn,omitempty"`
+	From       int     `json:"from,omitempty"`
+	To         int     `json:"to,omitempty"`
 }
 
-// Sync applies a file tree to the registry. It registers the schemas as [Registry.RegisterFS]
-// does, and the definitions in the .yaml and .yml files as [Registry.Define] does. If any
-// file has a fault, it applies nothing, and its error names every faulty file. It is safe
-// to repeat, and it removes nothing.
+// Sync applies a file tree to the registry. It registers the schemas and conversions as
+// [Registry.RegisterFS] does, and the definitions in the .yaml and .yml files as
+// [Registry.Define] does. If any file has a fault, it applies nothing, and its error names
+// every faulty file. It is safe to repeat, and it removes nothing.
 //
 // An outdated folder cannot undo what consumers have done. Sync keeps each consumer that the
 // folder lacks, each withdrawal, and each acknowledgement of a major above those that the
@@ -72,11 +75,11 @@ func (r *Registry) Sync(ctx context.Context, fsys fs.FS, opts SyncOptions) (Sync
 	}
 
 	var registered []Registration
-	var keptForConsumers []Undeclared
+	var kept []Undeclared
 	after, err := r.updateDefinitions(ctx, modeFor(opts.Check), func(tx *transaction) error {
 		load := loadFolder(tx, contents)
 		registered = load.results
-		keptForConsumers = load.defineAll()
+		kept = append(load.undeclaredConversions(), load.defineAll()...)
 		return load.faults.Err()
 	})
 	if err != nil {
@@ -85,7 +88,7 @@ func (r *Registry) Sync(ctx context.Context, fsys fs.FS, opts SyncOptions) (Sync
 
 	report := SyncReport{
 		Changes:    copyEvents(after.events[after.firstRequested:]),
-		Undeclared: append(after.findUndeclared(registered, contents.declarations), keptForConsumers...),
+		Undeclared: append(after.findUndeclared(registered, contents.declarations), kept...),
 	}
 	for _, registration := range registered {
 		report.Warnings = append(report.Warnings, registration.Warnings...)

@@ -3,6 +3,7 @@ package schemareg
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -17,6 +18,8 @@ type transaction struct {
 	firstRequested int
 	// newMajors has the majors that the caller's change has added.
 	newMajors map[majorKey]bool
+	// replacedMinors has, for each major to which the caller's change has added minors, the newest minor before.
+	replacedMinors []*Schema
 }
 
 // A majorKey identifies one major of a type.
@@ -96,7 +99,32 @@ func (tx *transaction) run(actor string, change changeFunc) error {
 	if err := change(tx); err != nil {
 		return err
 	}
+	if err := tx.checkNewMinors(); err != nil {
+		return err
+	}
 	return tx.updateMajorStatuses()
+}
+
+// noteNewMinor must be called before a version is added to a major.
+func (tx *transaction) noteNewMinor(t typeState, major int) {
+	isOfMajor := func(s *Schema) bool { return s.typ == t.name && s.version.Major == major }
+	if t.hasMajor(major) && !slices.ContainsFunc(tx.replacedMinors, isOfMajor) {
+		tx.replacedMinors = append(tx.replacedMinors, t.newestMinor(major))
+	}
+}
+
+// checkNewMinors refuses new minors that break a conversion or a rule. It runs at the end, so that one change
+// can add a field to two majors, or bring a minor together with the conversion that it needs.
+func (tx *transaction) checkNewMinors() error {
+	for _, previous := range tx.replacedMinors {
+		if err := tx.checkConversionsAfter(majorKey{previous.typ, previous.version.Major}); err != nil {
+			return err
+		}
+		if err := tx.checkRulesAfter(previous); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // emit is emitRecord for an event that needs none of a record's extra fields.

@@ -20,6 +20,8 @@ type typeState struct {
 	firstMajor int                // the major that was registered first
 	versions   []publishedVersion // in order of version
 	majors     map[int]majorState // shared between states, so never changed in place
+
+	conversions *conversionSet // nil if the type never had a conversion
 }
 
 // A publishedVersion is a schema together with what was recorded when it was registered.
@@ -55,6 +57,7 @@ func (t typeState) withStatus(major int, status Status, since time.Time) typeSta
 	maps.Copy(majors, t.majors)
 	majors[major] = majorState{status: status, since: since}
 	t.majors = majors
+	t.conversions = t.conversions.withEmptyCaches() // The routes on write depend on the statuses.
 	return t
 }
 

@@ -32,6 +32,7 @@ const (
 	warnStrayMinor         = "stray_minor"
 	warnSameVersion        = "same_version"
 	warnFilePassedOver     = "file_passed_over"
+	warnRuleDoesNotFit     = "rule_does_not_fit"
 	warnMoreWarnings       = "more_warnings"
 )
 

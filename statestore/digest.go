@@ -32,18 +32,19 @@ func digest(label string, content []byte) [8]byte {
 // digests returns those of a put that has been encoded.
 func (w *write) digests() (digestPair, error) {
 	env := &w.op.Envelope
+	sent := w.valueAsSent() // A retry must be recognized although its major has retired in between.
 	// For a payload that is kept elsewhere, only its hash counts: a retry may have
 	// uploaded the payload to another URL.
 	meaning := []byte(env.DataRef.ContentHash)
 	if env.DataRef.IsZero() {
-		sum, err := w.writer.Digest(env.Payload)
+		sum, err := sent.writer.Digest(sent.payload)
 		if err != nil {
 			return digestPair{}, err
 		}
 		meaning = sum[:]
 	}
 	var digests digestPair
-	digests[ofMeaning] = digest(w.writer.Name(), meaning)
+	digests[ofMeaning] = digest(sent.writer.Name(), meaning)
 	digests[ofJSON] = digests[ofMeaning]
 	if w.op.JSON == nil {
 		return digests, nil
@@ -56,7 +57,7 @@ func (w *write) digests() (digestPair, error) {
 	// The schema counts only if the caller chose it: the default major may change between attempts.
 	schemaName := ""
 	if w.isPinned {
-		schemaName = w.writer.Name()
+		schemaName = sent.writer.Name()
 	}
 	digests[ofJSON] = digest(schemaName, value.AppendSorted(nil))
 	return digests, nil

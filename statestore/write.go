@@ -24,6 +24,7 @@ type write struct {
 
 	rules    rules.TopicRules     // from findRules
 	writer   *schemareg.Schema    // from encode, for a put
+	sent     *sentValue           // from encode, for a put that was converted to another major
 	body     []byte               // from encode, for a put: the binary envelope
 	engineOp storage.Op           // from buildGuards
 	pending  tenant.PendingCommit // from the commit
@@ -144,19 +145,26 @@ func (s *Store) findRules(_ context.Context, w *write) error {
 	return nil
 }
 
-// encode turns a put into a binary envelope whose payload is valid in its writer schema.
+// encode turns a put into a binary envelope whose payload is valid in its writer schema,
+// and meets the rules of the topic's definition.
 func (s *Store) encode(ctx context.Context, w *write) error {
 	if w.op.Action != Put {
 		return nil
 	}
 	env := &w.op.Envelope
 	candidates, err := w.registry.Writers(w.rules, env.Fingerprint, w.op.Version)
-	if err != nil {
+	isConverted := err != nil && w.isConvertedOnWrite(candidates)
+	if err != nil && !isConverted {
 		return refusedByRules(err)
 	}
 	w.writer, err = encodePayload(ctx, &w.op, candidates)
 	if err != nil {
 		return err
+	}
+	if isConverted {
+		if err := w.convertOnWrite(); err != nil {
+			return refusedByRules(err)
+		}
 	}
 	w.body, err = env.MarshalBinary()
 	if err != nil {
@@ -173,7 +181,7 @@ func (s *Store) encode(ctx context.Context, w *write) error {
 	}
 	w.result.Fingerprint = env.Fingerprint
 	w.result.Version = earliest.Version()
-	return nil
+	return w.checkValue()
 }
 
 func (s *Store) checkEnvelopeSize(size int) error {
@@ -206,7 +214,8 @@ func (s *Store) buildGuards(_ context.Context, w *write) error {
 	op.TTL = env.TTL
 	op.SchemaName = keys.SchemaName(w.writer)
 	op.Fingerprint = env.Fingerprint.String()
-	op.SameSchemaName = !w.isPinned // Only a put that names its version may change a topic's major.
+	// Only a put that names its version, or that was converted, may change a topic's major.
+	op.SameSchemaName = !w.isPinned && w.sent == nil
 	if len(op.Queues) > 0 {
 		op.SessionKey = keys.Session(env)
 	}

@@ -3,6 +3,7 @@ package folder
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -15,16 +16,20 @@ const (
 	TopicsSection = "topics" // topic definitions
 	TypesSection  = "types"  // the policies and default majors of types
 	FilesSection  = "files"  // the versions and pins of schema files
+
+	ConversionsSection = "conversions" // conversions between the majors of types
 )
 
 // Sections lists every section of a catalogue.
-var Sections = []string{TopicsSection, TypesSection, FilesSection}
+var Sections = []string{TopicsSection, TypesSection, FilesSection, ConversionsSection}
 
 // sectionLookalikes match text that looks like each section, in a file that does not parse.
 var sectionLookalikes = map[string]*regexp.Regexp{
 	TopicsSection: regexp.MustCompile(`(?m)^topics\s*:|\bpattern\s*:(?s:.*)\bproducer\s*:`),
 	TypesSection:  regexp.MustCompile(`(?ms)^types\s*:.*\b(compatibility|default_major)\s*:`),
 	FilesSection:  regexp.MustCompile(`(?ms)^files\s*:.*\bpath\s*:.*\.av(sc|pr)\b`),
+
+	ConversionsSection: regexp.MustCompile(`(?ms)^conversions\s*:.*\b(from|to)\s*:\s*\d`),
 }
 
 // MayHoldSections guesses whether a YAML file that does not parse was meant to hold one of
@@ -63,6 +68,10 @@ func SectionsOf(document *yaml.Node) []string {
 			found = append(found, TypesSection)
 		case key == FilesSection && anyEntry(value, isFileSetting):
 			found = append(found, FilesSection)
+		case key == ConversionsSection && anyEntry(value, hasMajors):
+			found = append(found, ConversionsSection)
+		case anyEntry(value, isConversion): // As for definitions, so that a misspelt key is reported.
+			found = append(found, ConversionsSection)
 		}
 	}
 	return found
@@ -101,6 +110,19 @@ func anyEntry(list *yaml.Node, matches func(entry *yaml.Node) bool) bool {
 func hasPattern(entry *yaml.Node) bool { return hasKey(entry, "pattern") }
 
 func isDefinition(entry *yaml.Node) bool { return hasPattern(entry) && hasKey(entry, "producer") }
+
+// hasMajors reports whether an entry has a whole number under from or to.
+func hasMajors(entry *yaml.Node) bool {
+	isNumber := func(node *yaml.Node) bool {
+		return node != nil && node.Value != "" && strings.Trim(node.Value, "0123456789") == ""
+	}
+	return isNumber(valueOf(entry, "from")) || isNumber(valueOf(entry, "to"))
+}
+
+func isConversion(entry *yaml.Node) bool {
+	hasContent := hasKey(entry, "fields") || hasKey(entry, "drops") || hasKey(entry, "on_write")
+	return hasKey(entry, "type") && hasMajors(entry) && hasContent
+}
 
 func isKafkaTopic(entry *yaml.Node) bool { return hasKey(entry, "partitions") }
 

@@ -71,8 +71,15 @@ type Snapshot[Schema any] interface {
 	// Writers returns the schemas that a value of the topic may be written in, in the
 	// order in which to try them. A valid fingerprint narrows them to that schema. A
 	// version such as "1.2" or "1" narrows them to that minor or major. With neither,
-	// they are the minors of the type's default major.
+	// they are the minors of the type's default major. If their major takes no writes, Writers
+	// returns the schemas together with the error.
 	Writers(topicRules TopicRules, fp fingerprint.Fingerprint, version string) ([]Schema, error)
+	// CheckValue returns errcode.RuleViolated unless a value meets the rules of a definition. It sets in.Schema
+	// itself. in.Payload must be valid in writer. writer is nil for a value that is behind a data_ref.
+	CheckValue(definition string, writer Schema, in expression.Input) error
+	// OnWrite returns the schema in which to store a put whose writer is of a retired major, and the conversion
+	// to that schema. stored is nil if no conversions with on_write lead to an active major.
+	OnWrite(writer Schema) (stored Schema, conversion expression.Conversion, err error)
 
 	// Converter returns what rewrites payloads of writer as payloads of reader. Within a major,
 	// that is Avro's resolution. Between majors, it is the shortest chain of registered

@@ -22,6 +22,8 @@ type TopicRules struct {
 	Producer string
 	// TTL applies to a value that has no TTL of its own.
 	TTL time.Duration
+	// HasRules says that a put's value must pass Snapshot.CheckValue.
+	HasRules bool
 	// DeprecatedAt and SunsetAt are zero unless the definition was deprecated.
 	DeprecatedAt, SunsetAt time.Time
 	// NotActive is the error for a put while the definition is a draft or is retired.

@@ -23,6 +23,8 @@ type Problem struct {
 	Field string `json:"field,omitempty"`
 	// Problems says why a schema is incompatible.
 	Problems []schemareg.Problem `json:"problems,omitempty"`
+	// ConversionProblems says why a conversion, or a minor that would break one, is refused.
+	ConversionProblems []schemareg.ConversionProblem `json:"conversion_problems,omitempty"`
 	// HighWater is the producer's highest sequence, if a write's sequence was stale.
 	HighWater int64 `json:"high_water,omitempty"`
 	// WaitingFor names the consumers that have yet to acknowledge a major.
@@ -45,6 +47,9 @@ func ProblemOf(err error, write bool) Problem {
 	}
 	if e, ok := errors.AsType[*schemareg.IncompatibleError](err); ok {
 		p.Problems = e.Problems
+	}
+	if e, ok := errors.AsType[*schemareg.ConversionError](err); ok {
+		p.ConversionProblems = e.Problems
 	}
 	if e, ok := errors.AsType[*statestore.StaleSequenceError](err); ok {
 		p.HighWater = e.HighWater
@@ -74,6 +79,8 @@ func (p Problem) Err() error {
 	switch code {
 	case errcode.IncompatibleSchema:
 		return &schemareg.IncompatibleError{Detail: p.Detail, Problems: p.Problems}
+	case errcode.InvalidConversion:
+		return &schemareg.ConversionError{Detail: p.Detail, Problems: p.ConversionProblems}
 	case errcode.NotActive:
 		return &schemareg.NotActiveError{Detail: p.Detail, WaitingFor: p.WaitingFor}
 	case errcode.StaleSequence:
