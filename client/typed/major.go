@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/statestored/statestored/client"
+	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/avro/avroname"
 	"github.com/statestored/statestored/internal/avro/codec"
 	"github.com/statestored/statestored/internal/errcode"
@@ -24,6 +25,8 @@ type majorState struct {
 	stated int
 	// inferred has the major that was worked out when a writer was first seen.
 	inferred sync.Map // the writer's fingerprint.Fingerprint → int
+	// lastInferred is the latest addition to inferred, or 0.
+	lastInferred atomic.Int64
 }
 
 func (m *majorState) init(local *codec.Schema) {
@@ -39,11 +42,11 @@ func (m *majorState) setCertain(major int) { m.certain.Store(int64(major)) }
 // findMajor returns the major that the binding reads, and whether that is certain or
 // only inferred. While the local schema is not registered, it asks the registry again for
 // each new writer, because a reader may start before the first producer of its major.
-func (b *binding) findMajor(ctx context.Context, writer *schemareg.Schema) (major int, certain bool, err error) {
+func (b *binding) findMajor(ctx context.Context, writer fingerprint.Fingerprint) (major int, certain bool, err error) {
 	if known := b.major.certain.Load(); known > 0 {
 		return int(known), true, nil
 	}
-	if cached, ok := b.major.inferred.Load(writer.Fingerprint()); ok {
+	if cached, ok := b.major.inferred.Load(writer); ok {
 		return cached.(int), false, nil // Nothing else is stored.
 	}
 
@@ -61,7 +64,8 @@ func (b *binding) findMajor(ctx context.Context, writer *schemareg.Schema) (majo
 	if err != nil {
 		return 0, false, err
 	}
-	b.major.inferred.Store(writer.Fingerprint(), major)
+	b.major.inferred.Store(writer, major)
+	b.major.lastInferred.Store(int64(major))
 	return major, false, nil
 }
 

@@ -2,6 +2,7 @@ package typed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -14,7 +15,8 @@ import (
 )
 
 // An Entry is a decoded value, with its envelope and revision. Its Version is that of
-// the schema that wrote the value, which may be another minor than the local schema.
+// the schema that wrote the value, which may be another minor than the local schema. If a
+// conversion gave the value, its Version and its payload are those of the conversion's result.
 type Entry[T any] struct {
 	Value T
 	statestore.Entry
@@ -22,6 +24,9 @@ type Entry[T any] struct {
 
 // A Reader decodes the values of one or more majors of a type into T. Every [Type] embeds
 // a Reader of its own major, and [AlsoRead] adds others. It is safe for concurrent use.
+//
+// The store converts a value of any other major, if its registry has a conversion to one of
+// the Reader's. That holds for Get, All, Watch, Mirror and Work.
 type Reader[T any] struct {
 	backend  Backend
 	typeName string // the full name without _vN
@@ -38,7 +43,8 @@ type majorDecoder[T any] struct {
 }
 
 // An UnhandledMajorError means that a value is of a major that its reader does not
-// handle. Add that major with [AlsoRead]. It matches [statestore.ErrMajorMismatch].
+// handle. Register a conversion, or add that major with [AlsoRead].
+// It matches [statestore.ErrMajorMismatch].
 type UnhandledMajorError struct {
 	Type    string            // the type's full name
 	Version schemareg.Version // of the value
@@ -95,7 +101,19 @@ func (r *Reader[T]) Get(ctx context.Context, topic topicpath.Topic) (Entry[T], e
 	if err != nil {
 		return Entry[T]{}, err
 	}
-	return r.DecodeEntry(ctx, entry)
+	decoded, err := r.DecodeEntry(ctx, entry)
+	if !isOtherMajor(err) {
+		return decoded, err
+	}
+	// Only now does the get name the majors, because plain gets share their requests.
+	converted, err := r.backend.GetAs(ctx, topic, r.knownMajors())
+	if errors.Is(err, statestore.ErrTopicNotFound) {
+		return Entry[T]{}, err
+	}
+	if err != nil {
+		return decoded, err
+	}
+	return r.DecodeEntry(ctx, converted)
 }
 
 // All yields the values that match, in order of topic. The zero pattern matches every
@@ -103,9 +121,10 @@ func (r *Reader[T]) Get(ctx context.Context, topic topicpath.Topic) (Entry[T], e
 // rest still follow. If the listing itself fails, that error comes last, with a zero Entry.
 //
 // A damaged value comes a little out of order, with only its topic and [statestore.ErrDamaged].
+// So does a value on which a conversion fails, with its topic, its revision and that error.
 func (r *Reader[T]) All(ctx context.Context, match topicpath.Pattern) iter.Seq2[Entry[T], error] {
 	return func(yield func(Entry[T], error) bool) {
-		opts := statestore.ListOptions{Match: match, Limit: statestore.MaxPageEntries}
+		opts := statestore.ListOptions{Match: match, Limit: statestore.MaxPageEntries, As: r.findMajors(ctx)}
 		for {
 			page, err := r.backend.List(ctx, opts)
 			if err != nil {
@@ -120,6 +139,12 @@ func (r *Reader[T]) All(ctx context.Context, match topicpath.Pattern) iter.Seq2[
 			for _, topic := range page.Damaged {
 				damaged := Entry[T]{Entry: statestore.Entry{Envelope: avroenv.Envelope{Topic: topic}}}
 				if !yield(damaged, errcode.Damaged.Errorf("the stored value of %s is damaged", topic)) {
+					return
+				}
+			}
+			for _, value := range page.Unreadable {
+				entry := statestore.Entry{Envelope: avroenv.Envelope{Topic: value.Topic}, Revision: value.Revision}
+				if !yield(Entry[T]{Entry: entry}, value.Cause) {
 					return
 				}
 			}
@@ -149,7 +174,8 @@ func (r *Reader[T]) Decode(ctx context.Context, message []byte) (Entry[T], error
 
 // DecodeEntry decodes the payload of an entry, such as one from GetBatch. A value of
 // another type is [statestore.ErrTypeMismatch], and a value of another major is an
-// [UnhandledMajorError]. With an error, the result still has everything but its Value.
+// [UnhandledMajorError]: DecodeEntry runs no registered conversion. With an error, the
+// result still has everything but its Value.
 func (r *Reader[T]) DecodeEntry(ctx context.Context, entry statestore.Entry) (Entry[T], error) {
 	decoded := Entry[T]{Entry: entry}
 	err := r.decode(ctx, &decoded)
@@ -200,7 +226,7 @@ func (r *Reader[T]) decoderFor(ctx context.Context, writer *schemareg.Schema) (d
 	var inferred decoder[T]
 	var otherMajors []int
 	for _, m := range r.majors {
-		major, certain, err := m.binding.findMajor(ctx, writer)
+		major, certain, err := m.binding.findMajor(ctx, writer.Fingerprint())
 		switch {
 		case err != nil:
 			return nil, err

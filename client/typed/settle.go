@@ -38,6 +38,7 @@ func (w *worker[T]) extend(s statestore.Settlement) error {
 // sendSettlements settles a batch, and deals out the messages that came with the answer.
 func (w *worker[T]) sendSettlements(ctx context.Context, batch []settlement) ([]settled, error) {
 	call := wire.SettleCall{Subscription: w.subscription, Settlements: make([]statestore.Settlement, len(batch))}
+	call.As = w.reader.knownMajors()
 	for i, s := range batch {
 		call.Settlements[i] = s.Settlement
 		if s.wantsNext {

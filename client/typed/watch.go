@@ -16,22 +16,23 @@ type Event[T any] struct {
 	// Value is the value of an EventPut, unless Err is set.
 	Value T
 	// Err says why a put could not be decoded, for example because it is of another
-	// major. It is also the Cause of an EventUnreadable. The watch goes on.
+	// major and has no conversion. It is also the Cause of an EventUnreadable.
+	// The watch goes on.
 	Err error
 }
 
 // Watch yields the values that match and then their changes, as [statestore.Store.Watch]
 // does. If a value's schema cannot be fetched for a while, the watch yields EventStale,
 // waits for the schema, and yields EventSynced once it has caught up.
+//
+// Unless opts.As is set, the store converts the values of other majors where it can. The watch
+// starts again with EventReset when one of those conversions changes.
 func (r *Reader[T]) Watch(ctx context.Context, opts statestore.WatchOptions) iter.Seq2[Event[T], error] {
 	return func(yield func(Event[T], error) bool) {
-		w := watch[T]{reader: r, yield: yield}
-		for event, err := range r.backend.Watch(ctx, opts) {
-			if err != nil {
-				yield(Event[T]{}, err)
-				return
-			}
-			if !w.handle(ctx, Event[T]{Event: event}) {
+		w := watch[T]{reader: r, opts: opts, yield: yield, namesMajors: opts.As == ""}
+		for w.follow(ctx) {
+			w.opts.Cursor = ""
+			if !w.handle(ctx, Event[T]{Event: statestore.Event{Kind: statestore.EventReset}}) {
 				return
 			}
 		}
@@ -41,11 +42,33 @@ func (r *Reader[T]) Watch(ctx context.Context, opts statestore.WatchOptions) ite
 // A watch decodes the events of a backend's watch.
 type watch[T any] struct {
 	reader *Reader[T]
+	opts   statestore.WatchOptions
 	yield  func(Event[T], error) bool
+
+	namesMajors bool // opts.As has the reader's majors, and not a choice of the caller.
+	isOutdated  bool // The reader has found out its majors since, and a value needs converting.
 
 	backendSynced bool              // The backend's latest word was EventSynced.
 	owesSynced    bool              // The watch has yielded an EventStale of its own.
 	cursor        statestore.Cursor // the latest, for an EventSynced of its own
+}
+
+// follow handles the events of one watch of the backend. It reports whether to start another.
+func (w *watch[T]) follow(ctx context.Context) (again bool) {
+	w.isOutdated = false
+	if w.namesMajors {
+		w.opts.As = w.reader.findMajors(ctx)
+	}
+	for event, err := range w.reader.backend.Watch(ctx, w.opts) {
+		if err != nil {
+			w.yield(Event[T]{}, err)
+			return false
+		}
+		if !w.handle(ctx, Event[T]{Event: event}) {
+			break
+		}
+	}
+	return w.isOutdated
 }
 
 // handle decodes and yields one event.
@@ -85,6 +108,10 @@ func (w *watch[T]) decode(ctx context.Context, e *Event[T]) (goOn bool) {
 		decoded, err := w.reader.DecodeEntry(ctx, e.Entry)
 		if err != nil && ctx.Err() != nil {
 			w.yield(Event[T]{}, context.Cause(ctx))
+			return false
+		}
+		if w.namesMajors && w.reader.mightHaveBeenConverted(err, w.opts.As) {
+			w.isOutdated = true
 			return false
 		}
 		if !isTransient(err) {

@@ -55,8 +55,9 @@ const (
 // then waits for the running handlers, and returns the cause, which is never nil.
 //
 // If handle returns nil, the message is completed. After an error or a panic, the message
-// is delivered again later, unless the error matches [ErrPoison]. A value of another type
-// or major, or one that does not fit T, becomes a dead letter without a call of handle.
+// is delivered again later, unless the error matches [ErrPoison]. A value of another type, one of
+// another major that cannot be converted, or one that does not fit T becomes a dead letter
+// without a call of handle.
 //
 // Work extends a message's lease while handle runs. If it cannot, it cancels handle's
 // context before the lease ends.
@@ -99,14 +100,14 @@ func (w *worker[T]) run(ctx context.Context) error {
 		if free == 0 {
 			return context.Cause(ctx)
 		}
-		opts := statestore.ReceiveOptions{Max: free, Wait: receiveWait}
+		opts := statestore.ReceiveOptions{Max: free, Wait: receiveWait, As: w.reader.findMajors(ctx)}
 		messages, err := w.reader.backend.Receive(ctx, w.subscription, opts)
 		slots.Release(int64(free - len(messages)))
 		for _, m := range messages {
 			handlers.Go(func() {
 				defer slots.Release(1)
 				for next := &m; next != nil; {
-					next = w.process(ctx, next)
+					next = w.process(ctx, next, opts.As)
 				}
 			})
 		}
@@ -138,9 +139,10 @@ func acquireFreeSlots(ctx context.Context, slots *semaphore.Weighted) int {
 
 // process handles one message and settles it. It returns the message that came with the
 // settlement's answer, if one did, for the same handler to go on with.
-func (w *worker[T]) process(ctx context.Context, m *statestore.Message) (next *statestore.Message) {
+// asked is the As of the Receive that started the handler.
+func (w *worker[T]) process(ctx context.Context, m *statestore.Message, asked string) (next *statestore.Message) {
 	leaseCtx, stopExtending := keepLease(ctx, m, w.extend)
-	handleErr := w.decodeAndHandle(leaseCtx, *m)
+	handleErr := w.decodeAndHandle(leaseCtx, *m, asked)
 	stopExtending()
 	// After a failure, OnError runs first, and a further message would use up its lease meanwhile.
 	wantsNext := handleErr == nil && ctx.Err() == nil
@@ -151,7 +153,7 @@ func (w *worker[T]) process(ctx context.Context, m *statestore.Message) (next *s
 	return outcome.next
 }
 
-func (w *worker[T]) decodeAndHandle(ctx context.Context, m statestore.Message) (err error) {
+func (w *worker[T]) decodeAndHandle(ctx context.Context, m statestore.Message, asked string) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("panic: %v", p)
@@ -162,6 +164,12 @@ func (w *worker[T]) decodeAndHandle(ctx context.Context, m statestore.Message) (
 		err = w.reader.decode(ctx, &decoded)
 	}
 	switch {
+	case m.Kind == statestore.EventUnreadable && errors.Is(m.Cause, errcode.TooLarge):
+		return m.Cause // It may fit into another answer.
+	case m.Kind == statestore.EventUnreadable:
+		return errcode.Tag(ErrPoison, cmp.Or(m.Cause, statestore.ErrDamaged))
+	case w.reader.mightHaveBeenConverted(err, asked):
+		return err // The next delivery is asked for with the reader's majors.
 	case err == nil:
 		return w.handle(ctx, Message[T]{Message: m, Value: decoded.Value})
 	case isFaultOfValue(err):
@@ -173,8 +181,7 @@ func (w *worker[T]) decodeAndHandle(ctx context.Context, m statestore.Message) (
 // isFaultOfValue reports whether the value itself caused an error of decoding. Any other
 // error is this worker's own, and another worker may succeed.
 func isFaultOfValue(err error) bool {
-	_, otherMajor := errors.AsType[*UnhandledMajorError](err)
-	return otherMajor || errors.Is(err, errcode.TypeMismatch) || errors.Is(err, errcode.InvalidPayload)
+	return isOtherMajor(err) || errors.Is(err, errcode.TypeMismatch) || errors.Is(err, errcode.InvalidPayload)
 }
 
 // settlementFor decides what becomes of a message. ctx is that of Work.

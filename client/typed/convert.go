@@ -1,0 +1,48 @@
+package typed
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/statestored/statestored/fingerprint"
+	"github.com/statestored/statestored/internal/avro/avroname"
+)
+
+// Conversions run in the store, because their language would add megabytes to every client. A Reader
+// names the majors that it decodes, and the store converts the values of other majors where it can.
+
+// knownMajors returns the reader's majors as [statestore.Store.As] takes them, such as "fleet.Reading_v2".
+// It returns "" while any of them is unknown. It does not contact the backend.
+func (r *Reader[T]) knownMajors() string {
+	names := make([]string, len(r.majors))
+	for i, m := range r.majors {
+		major := cmp.Or(m.binding.major.certain.Load(), m.binding.major.lastInferred.Load())
+		if major == 0 {
+			return ""
+		}
+		names[i] = avroname.WithMajor(r.typeName, int(major))
+	}
+	return strings.Join(names, ",")
+}
+
+// findMajors is knownMajors, but first asks the backend about any major that is unknown.
+func (r *Reader[T]) findMajors(ctx context.Context) string {
+	for _, m := range r.majors {
+		// The type may not be registered yet. Decoding a value asks again, and reports any error.
+		_, _, _ = m.binding.findMajor(ctx, fingerprint.Fingerprint{})
+	}
+	return r.knownMajors()
+}
+
+// mightHaveBeenConverted reports whether an error of decoding is that of a value of another major,
+// which was asked for before the reader knew its own. asked is what the request had from findMajors.
+func (r *Reader[T]) mightHaveBeenConverted(err error, asked string) bool {
+	return isOtherMajor(err) && r.knownMajors() != asked
+}
+
+func isOtherMajor(err error) bool {
+	_, ok := errors.AsType[*UnhandledMajorError](err)
+	return ok
+}
