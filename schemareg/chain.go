@@ -66,6 +66,10 @@ func (snap snapshot) WithConversion(c rules.Conversion) (rules.Snapshot[*Schema]
 	return snapshot{tx.state}, nil
 }
 
+func (snap snapshot) CheckActive(schema *Schema) error {
+	return snap.state.checkActive(schema.typ, schema.version.Major, "")
+}
+
 func (snap snapshot) Superseded() <-chan struct{} { return snap.state.superseded }
 
 // A chainKey has the arguments of Converter. Those of OnWrite have no reader.

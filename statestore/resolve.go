@@ -103,6 +103,9 @@ func (r *Resolver) rewrite(ctx context.Context, e *Entry) error {
 		return err
 	}
 	converter, err := r.converter(writer, reader)
+	if errors.Is(err, errcode.InvalidConversion) { // The conversion does not fit this writer's minor.
+		return errcode.Tag(errConversionFailed, err)
+	}
 	if err != nil {
 		return err
 	}

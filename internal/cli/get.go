@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
 )
 
@@ -22,10 +21,14 @@ func getCommand() *cobra.Command {
 		Args: cobra.ExactArgs(1),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.asVersion, "as", "",
-		"the `version` to read the value as, such as 1.2, or 1 for that major's newest")
+	addAsFlag(cmd, &f.asVersion)
 	flags.BoolVarP(&f.wholeEntry, "entry", "e", false, "print the envelope and the revision too, as --json does")
 	return remote(cmd, completeTopic, f.run)
+}
+
+// addAsFlag adds --as, which makes the server resolve or convert each value.
+func addAsFlag(cmd *cobra.Command, as *string) {
+	cmd.Flags().StringVar(as, "as", "", "the `version` to read values as, such as 1.2, or 1 for that major's newest")
 }
 
 func (f *getFlags) run(c *call) error {
@@ -33,37 +36,12 @@ func (f *getFlags) run(c *call) error {
 	if err != nil {
 		return err
 	}
-	entry, err := c.client.Get(c.ctx, topic)
+	entry, err := c.client.GetAs(c.ctx, topic, f.asVersion)
 	if err != nil {
 		return err
-	}
-	if f.asVersion != "" && entry.Envelope.DataRef.IsZero() {
-		if err := c.resolveEntry(&entry, f.asVersion); err != nil {
-			return err
-		}
 	}
 	if f.wholeEntry {
 		return c.printEntry(&entry)
 	}
 	return c.printValue(&entry)
-}
-
-// resolveEntry rewrites an entry's payload in another version of its type, by Avro's schema resolution.
-func (c *call) resolveEntry(entry *statestore.Entry, version string) error {
-	writer, err := c.client.Schema(c.ctx, entry.Envelope.Fingerprint)
-	if err != nil {
-		return err
-	}
-	reader, err := c.client.Registry().Version(c.ctx, entry.Type, version)
-	if err != nil {
-		return err
-	}
-	payload, err := reader.Resolve(writer, entry.Envelope.Payload)
-	if err != nil {
-		return err
-	}
-	entry.Version = reader.Version()
-	entry.Envelope.Fingerprint = reader.Fingerprint()
-	entry.Envelope.Payload = payload
-	return nil
 }

@@ -14,6 +14,7 @@ import (
 type listFlags struct {
 	typeName    string
 	fingerprint string
+	as          string
 	limit       int // 0 for no limit
 }
 
@@ -29,6 +30,7 @@ func listCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.typeName, "type", "", "only values of a type such as Reading, or of a major such as Reading_v1")
 	flags.StringVar(&f.fingerprint, "fingerprint", "", "only values written with the schema that has this fingerprint")
+	addAsFlag(cmd, &f.as)
 	flags.IntVarP(&f.limit, "limit", "n", 0, "the most values to list (default all)")
 	return remote(cmd, completeTopic, f.run)
 }
@@ -38,7 +40,7 @@ func (f *listFlags) run(c *call) error {
 	if err != nil {
 		return err
 	}
-	opts := statestore.ListOptions{Match: pattern, Type: f.typeName}
+	opts := statestore.ListOptions{Match: pattern, Type: f.typeName, As: f.as}
 	if f.fingerprint != "" {
 		opts.Fingerprint, err = fingerprint.Parse(f.fingerprint)
 		if err != nil {
@@ -49,6 +51,9 @@ func (f *listFlags) run(c *call) error {
 	err = forEachPage(c.ctx, c.client, opts, f.limit, func(page statestore.Page) error {
 		for _, topic := range page.Damaged {
 			c.notef("Left out %s, whose stored value is damaged.", topic)
+		}
+		for _, value := range page.Unreadable {
+			c.notef("Left out %v", value.Cause)
 		}
 		entries := page.Entries
 		for i := range entries {

@@ -14,6 +14,7 @@ import (
 
 type watchFlags struct {
 	cursor string
+	as     string
 	limit  int // 0 for no limit
 }
 
@@ -27,6 +28,7 @@ func watchCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 	}
 	cmd.Flags().StringVar(&f.cursor, "cursor", "", "resume from a `cursor` that --json printed")
+	addAsFlag(cmd, &f.as)
 	cmd.Flags().IntVarP(&f.limit, "limit", "n", 0, "end after this many puts and deletes")
 	return remote(cmd, completeTopic, f.run)
 }
@@ -36,7 +38,7 @@ func (f *watchFlags) run(c *call) error {
 	if err != nil {
 		return err
 	}
-	opts := statestore.WatchOptions{Match: pattern, Cursor: statestore.Cursor(f.cursor)}
+	opts := statestore.WatchOptions{Match: pattern, Cursor: statestore.Cursor(f.cursor), As: f.as}
 	changes := 0
 	everConnected := false
 	for event, err := range c.client.Watch(c.ctx, opts) {

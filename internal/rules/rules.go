@@ -93,6 +93,8 @@ type Snapshot[Schema any] interface {
 	// WithConversion returns a snapshot for a preview: it has one more conversion, or another one between the
 	// same two majors, and nothing is registered. The error is that of registering the conversion.
 	WithConversion(c Conversion) (Snapshot[Schema], error)
+	// CheckActive returns errcode.NotActive unless values may be stored in a schema's major.
+	CheckActive(schema Schema) error
 	// Superseded returns a channel that is closed when this process has a newer snapshot.
 	Superseded() <-chan struct{}
 
