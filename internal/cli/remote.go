@@ -91,6 +91,9 @@ func remote(cmd *cobra.Command, complete completer, run func(*call) error) *cobr
 		if cmd.Context().Err() != nil {
 			return err // The user has interrupted the command, and needs no advice.
 		}
+		if errors.Is(err, statestore.ErrMajorMismatch) && cmd.Flags().Lookup("version") == nil {
+			return withConversionHint(err)
+		}
 		return withHint(withProblems(err))
 	}
 	return cmd

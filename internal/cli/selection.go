@@ -20,8 +20,10 @@ func (c *call) place() string { return strings.TrimSuffix(argOr(c.args, 0, ""), 
 //	Site.berlin     everything below that place
 //	Site.1.Sensor   everything below it if the server has anything there, and otherwise that one topic
 //	(no argument)   everything
-func (c *call) selection() (topicpath.Pattern, error) {
-	text := c.place()
+func (c *call) selection() (topicpath.Pattern, error) { return c.selectionOf(c.place()) }
+
+// selectionOf is selection for a text that is not the first argument.
+func (c *call) selectionOf(text string) (topicpath.Pattern, error) {
 	pattern, err := topicpath.ParsePattern(text)
 	switch {
 	case strings.Contains(text, ">"):

@@ -112,6 +112,9 @@ func probes() map[string]probe {
 		"GET /v1/watch":       {"/v1/watch?under=Site.1", "", readers},
 		"GET /v1/tree":        {"/v1/tree?under=Site.1", "", readers},
 
+		"POST /v1/types/{type}/migrate": {"/v1/types/Pump/migrate?to=2&dry_run",
+			`{"conversion":{"from":1,"fields":{"hertz":"double(old.rpm) / 60.0"}}}`, "admin"},
+
 		"GET /v1/subscriptions":           {"/v1/subscriptions", "", auditors + " worker"},
 		"GET /v1/subscriptions/{name}":    {jobs, "", auditors + " worker"},
 		"PUT /v1/subscriptions/{name}":    {jobs, `{"pattern":"Job.>","lease":"1m"}`, "admin"},

@@ -402,6 +402,52 @@ paths:
             application/json:
               schema: {type: object, required: [type, values, fingerprints], properties: {type: {type: string}, values: {type: integer, format: int64}, fingerprints: {type: array, items: {$ref: '#/components/schemas/FingerprintUsage'}}}}
         default: {$ref: '#/components/responses/Problem'}
+  /v1/types/{type}/migrate:
+    parameters:
+      - {name: type, in: path, required: true, schema: {type: string}, description: "A type, or one of its majors, such as Reading_v1."}
+    post:
+      operationId: migrate
+      summary: Rewrite some of a type's stored values in another major
+      description: One step of a migration. It never overwrites a newer write, and is safe to repeat.
+      parameters:
+        - {name: to, in: query, required: true, schema: {type: integer}, description: "The major to rewrite the values in."}
+        - $ref: '#/components/parameters/match'
+        - $ref: '#/components/parameters/under'
+        - {name: limit, in: query, schema: {type: integer}, description: "The most values to look at; 1000 by default and at most."}
+        - $ref: '#/components/parameters/cursor'
+        - $ref: '#/components/parameters/dry_run'
+      requestBody:
+        description: Only for a dry run, a conversion to try as if it were registered.
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                conversion:
+                  type: object
+                  required: [from]
+                  properties:
+                    from: {type: integer}
+                    to: {type: integer, description: "By default, the major of the migration."}
+                    fields: {type: object, additionalProperties: {type: string}}
+                    drops: {type: array, items: {type: string}}
+      responses:
+        '200':
+          description: What the step did. If next is present, pass it as the cursor to take the next step.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [migrated, failed]
+                properties:
+                  migrated: {type: integer}
+                  failed: {type: array, items: {$ref: '#/components/schemas/Unreadable'}, description: "The values that stay in their old major."}
+                  samples:
+                    type: array
+                    description: Of a dry run, up to five values before and after.
+                    items: {type: object, required: [topic, from, to, before, after], properties: {topic: {type: string}, from: {type: string}, to: {type: string}, before: {}, after: {}}}
+                  next: {type: string}
+        default: {$ref: '#/components/responses/Problem'}
   /v1/types/{type}/diff:
     parameters:
       - {name: type, in: path, required: true, schema: {type: string}}

@@ -80,6 +80,9 @@ func valueRoutes() []route {
 		{method: get, path: "/v1/watch", handle: watch, needs: read,
 			params: []string{"match", "under", "cursor", "as", "format"}, servesEvents: true},
 
+		{method: post, path: "/v1/types/{type}/migrate", handle: migrate, needs: always(caller.MigrateValues),
+			params: []string{"to", "match", "under", "limit", "cursor", "dry_run"}, writesManyTopics: true},
+
 		{method: post, path: "/v1/batch/get", handle: batchGet, needs: read,
 			params: []string{"format", "as"}},
 		{method: post, path: "/v1/batch/put", handle: batchPut, needs: write,
