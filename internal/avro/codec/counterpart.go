@@ -29,7 +29,9 @@ func (n *Node) Choices() []*Node { return n.alternatives() }
 
 // AnnotatedLike reports whether two fields agree in the attributes that state a meaning although Avro does not act on
 // them, such as Kafka Connect's connect.name.
-func (f *Field) AnnotatedLike(other *Field) bool { return slices.Equal(f.annotations, other.annotations) }
+func (f *Field) AnnotatedLike(other *Field) bool {
+	return slices.Equal(f.annotations, other.annotations)
+}
 
 // AnnotatedLike is [Field.AnnotatedLike] for the attributes of two types.
 func (n *Node) AnnotatedLike(other *Node) bool { return slices.Equal(n.annotations, other.annotations) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/statestored/statestored/internal/avro/codec"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/testing/randomavro"
 	"github.com/statestored/statestored/internal/testing/testkit"
 )
 
@@ -100,11 +101,11 @@ func FuzzResolution(f *testing.F) {
 // Binary that validates can be converted, measured, searched and resolved. The seed picks the schema.
 func FuzzBinary(f *testing.F) {
 	for seed := range uint64(20) {
-		s := codec.MustParse(randomSchema(seed, 0, withLogicalTypes))
-		f.Add(seed, newValueGenerator(seed).value(s))
+		s := codec.MustParse(randomavro.Schema(seed, 0, randomavro.WithLogicalTypes))
+		f.Add(seed, randomavro.NewValues(seed).Value(s))
 	}
 	f.Fuzz(func(t *testing.T, seed uint64, data []byte) {
-		s := codec.MustParse(randomSchema(seed, 0, withLogicalTypes))
+		s := codec.MustParse(randomavro.Schema(seed, 0, randomavro.WithLogicalTypes))
 		if err := s.Validate(data); err != nil {
 			wantValueError(t, err)
 			return
@@ -112,7 +113,7 @@ func FuzzBinary(f *testing.F) {
 		checkRoundTrips(t, s, data)
 		checkMeasure(t, s, data)
 		checkFieldsByPath(t, s, data)
-		checkResolution(t, s, codec.MustParse(randomSchema(seed, 1, withLogicalTypes)), data)
+		checkResolution(t, s, codec.MustParse(randomavro.Schema(seed, 1, randomavro.WithLogicalTypes)), data)
 		_, err := s.Digest(data)
 		testkit.Check(t, err)
 	})
@@ -134,14 +135,14 @@ func checkJSONText(t *testing.T, s *codec.Schema, text string) {
 // JSON that is accepted round-trips. The seed picks the schema.
 func FuzzJSON(f *testing.F) {
 	for seed := range uint64(20) {
-		s := codec.MustParse(randomSchema(seed, 0, withLogicalTypes))
-		data := newValueGenerator(seed).value(s)
+		s := codec.MustParse(randomavro.Schema(seed, 0, randomavro.WithLogicalTypes))
+		data := randomavro.NewValues(seed).Value(s)
 		for _, form := range bothForms {
 			f.Add(seed, toJSON(s, data, form))
 		}
 	}
 	f.Fuzz(func(t *testing.T, seed uint64, text string) {
-		checkJSONText(t, codec.MustParse(randomSchema(seed, 0, withLogicalTypes)), text)
+		checkJSONText(t, codec.MustParse(randomavro.Schema(seed, 0, randomavro.WithLogicalTypes)), text)
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/statestored/statestored/internal/avro/codec"
 	"github.com/statestored/statestored/internal/avro/jsontext"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/testing/randomavro"
 	"github.com/statestored/statestored/internal/testing/testkit"
 )
 
@@ -110,11 +111,11 @@ func isOverLimit(err error) bool {
 
 func TestRandomValuesRoundTrip(t *testing.T) {
 	for seed := range uint64(600) {
-		s := codec.MustParse(randomSchema(seed, 0, withLogicalTypes))
+		s := codec.MustParse(randomavro.Schema(seed, 0, randomavro.WithLogicalTypes))
 		checkSchemaText(t, s)
-		values := newValueGenerator(seed)
+		values := randomavro.NewValues(seed)
 		for range 5 {
-			data := values.value(s)
+			data := values.Value(s)
 			checkRoundTrips(t, s, data)
 			checkMeasure(t, s, data)
 			checkFieldsByPath(t, s, data)
@@ -131,10 +132,10 @@ func TestRandomValuesRoundTrip(t *testing.T) {
 func TestResolutionAgreesWithTwmb(t *testing.T) {
 	var resolved, refused int
 	for seed := range uint64(1000) {
-		writerText := randomSchema(seed, 1, withoutLogicalTypes)
-		readerText := randomSchema(seed, 2, withoutLogicalTypes)
+		writerText := randomavro.Schema(seed, 1, randomavro.WithoutLogicalTypes)
+		readerText := randomavro.Schema(seed, 2, randomavro.WithoutLogicalTypes)
 		writer := codec.MustParse(writerText)
-		data := newValueGenerator(seed).value(writer)
+		data := randomavro.NewValues(seed).Value(writer)
 
 		ours, err := compare(writer, codec.MustParse(readerText)).Resolve(data)
 		theirResolver, theirErr := avro.Resolve(avro.MustParse(writerText), avro.MustParse(readerText))

@@ -1,4 +1,5 @@
-package codec_test
+// Package randomavro makes random schemas and values for seeded property tests.
+package randomavro
 
 import (
 	"encoding/binary"
@@ -8,17 +9,18 @@ import (
 	"strings"
 
 	"github.com/statestored/statestored/internal/avro/codec"
+	"github.com/statestored/statestored/internal/testing/testkit"
 )
 
 // Whether a random schema may have logical types.
 const (
-	withLogicalTypes    = true
-	withoutLogicalTypes = false
+	WithLogicalTypes    = true
+	WithoutLogicalTypes = false
 )
 
-// randomSchema returns the JSON of a random record. Schemas with the same seed and different versions are near
+// Schema returns the JSON of a random record. Schemas with the same seed and different versions are near
 // relatives, as two versions of one type are: a field is added, dropped, moved or widened here and there.
-func randomSchema(seed, version uint64, logicalTypes bool) string {
+func Schema(seed, version uint64, logicalTypes bool) string {
 	g := schemaGenerator{
 		shape:        rand.New(rand.NewPCG(seed, 0)),
 		change:       rand.New(rand.NewPCG(seed, version)),
@@ -75,10 +77,25 @@ func (g *schemaGenerator) anyType(depth int, inUnion bool) (schema, label string
 	}
 }
 
+var logicalTypes = []string{
+	testkit.Logical("long", "timestamp-millis"),
+	testkit.Logical("long", "timestamp-nanos"),
+	testkit.Logical("long", "local-timestamp-micros"),
+	testkit.Logical("int", "date"),
+	testkit.Decimal(9, 2),
+	testkit.Logical("bytes", "big-decimal"),
+	`{"type":"fixed","name":"M","size":4,"logicalType":"decimal","precision":9,"scale":2}`,
+	`{"type":"fixed","name":"U","size":16,"logicalType":"uuid"}`,
+	`{"type":"fixed","name":"D","size":12,"logicalType":"duration"}`,
+	testkit.Logical("int", "time-millis"),
+}
+
+func arrayOf(items string) string { return `{"type":"array","items":` + items + `}` }
+func mapOf(values string) string  { return `{"type":"map","values":` + values + `}` }
+
 func (g *schemaGenerator) scalar() (schema, label string) {
 	if g.logicalTypes && g.shape.IntN(2) == 0 {
-		schema = pick(g.shape,
-			millis, nanos, local, date, money, bigDecimal, fixedMoney, fixedUUID, duration, timeMillis)
+		schema = pick(g.shape, logicalTypes...)
 		return schema, codec.MustParse(schema).Root.Label()
 	}
 	label = pick(g.shape, "null", "boolean", "int", "long", "float", "double", "bytes", "string")
@@ -114,28 +131,30 @@ func (g *schemaGenerator) record(depth int) (schema, name string) {
 		typ, _ := g.anyType(depth-1, false)
 		dropped := g.makesChange()
 		if !dropped {
-			fields = append(fields, field(fmt.Sprint("f", i), typ))
+			fields = append(fields, testkit.Field(fmt.Sprint("f", i), typ))
 		}
 	}
 	if g.shape.IntN(3) == 0 {
-		fields = append(fields, field("next", `["null","`+name+`"]`, `"default":null`))
+		fields = append(fields, testkit.Field("next", `["null","`+name+`"]`, `"default":null`))
 	}
 	if g.makesChange() {
-		fields = append(fields, field("added", arrayOf(`"string"`), `"default":["x"]`))
+		fields = append(fields, testkit.Field("added", arrayOf(`"string"`), `"default":["x"]`))
 	}
-	return record(name, g.join(fields)), name
+	return testkit.Record(name, g.join(fields)), name
 }
 
-// A valueGenerator makes random, valid binary values.
-type valueGenerator struct{ *rand.Rand }
+// Values makes random, valid binary values.
+type Values struct{ *rand.Rand }
 
-func newValueGenerator(seed uint64) valueGenerator {
-	return valueGenerator{rand.New(rand.NewPCG(seed, 9))}
+// NewValues returns a generator whose values depend only on the seed.
+func NewValues(seed uint64) Values {
+	return Values{rand.New(rand.NewPCG(seed, 9))}
 }
 
-func (g valueGenerator) value(s *codec.Schema) []byte { return g.append(nil, s.Root) }
+// Value returns the next value of a schema.
+func (g Values) Value(s *codec.Schema) []byte { return g.append(nil, s.Root) }
 
-func (g valueGenerator) append(dst []byte, n *codec.Node) []byte {
+func (g Values) append(dst []byte, n *codec.Node) []byte {
 	switch n.Kind {
 	case codec.Boolean:
 		return append(dst, byte(g.IntN(2)))
@@ -170,7 +189,7 @@ func (g valueGenerator) append(dst []byte, n *codec.Node) []byte {
 }
 
 // appendCollection appends an array or map in blocks of one item. Some blocks state their size.
-func (g valueGenerator) appendCollection(dst []byte, n *codec.Node) []byte {
+func (g Values) appendCollection(dst []byte, n *codec.Node) []byte {
 	for i := range g.IntN(3) {
 		var item []byte
 		if n.Kind == codec.Map {
@@ -190,17 +209,17 @@ func (g valueGenerator) appendCollection(dst []byte, n *codec.Node) []byte {
 	return codec.AppendLong(dst, 0)
 }
 
-func (g valueGenerator) float() float64 {
+func (g Values) float() float64 {
 	return pick(g.Rand, 0, 0.1, math.Inf(1), g.NormFloat64()*1e20, g.Float64())
 }
 
 // text favours strings that need escapes, or that JSON could mistake for a number, a tag or a raw decimal.
-func (g valueGenerator) text() string {
+func (g Values) text() string {
 	return pick(g.Rand, "", "NaN", "double", "base64", "é\x00\"\\😀")
 }
 
 // bytes favours the bytes that pad a decimal or start a big-decimal.
-func (g valueGenerator) bytes(size int) []byte {
+func (g Values) bytes(size int) []byte {
 	b := make([]byte, size)
 	for i := range b {
 		b[i] = pick(g.Rand, 0, 2, 0xFF, byte(g.Uint32()))
