@@ -10,6 +10,7 @@ import (
 	"github.com/statestored/statestored/internal/avro/codec"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/expression"
+	"github.com/statestored/statestored/internal/testing/testkit"
 )
 
 var _ expression.Compiler = (*Compiler)(nil)
@@ -35,15 +36,10 @@ func enumOf(symbols ...string) string {
 	return `{"type":"enum","name":"E","symbols":["` + strings.Join(symbols, `","`) + `"],"default":"` + symbols[0] + `"}`
 }
 
-func logical(kind, name string) string {
-	return fmt.Sprintf(`{"type":%q,"logicalType":%q}`, kind, name)
-}
-
-func decimalOf(precision, scale int) string {
-	return fmt.Sprintf(`{"type":"bytes","logicalType":"decimal","precision":%d,"scale":%d}`, precision, scale)
-}
-
 var (
+	logical   = testkit.Logical
+	decimalOf = testkit.Decimal
+
 	millis       = logical("long", "timestamp-millis")
 	micros       = logical("long", "timestamp-micros")
 	fixedUUID    = `{"type":"fixed","name":"Id","size":16,"logicalType":"uuid"}`

@@ -24,7 +24,7 @@ type affinity int
 const (
 	unsuited    affinity = iota
 	countOfTime          // an int for a date or time, as a count of its unit
-	otherNumber          // a number for another type of number, which must hold it exactly
+	convertible          // a number for another type of number, which must hold it exactly; or a string for bytes
 	narrower             // a double for a float, or a timestamp for a date or a local timestamp
 	sameType
 )
@@ -42,7 +42,9 @@ func affinityOf(t ref.Type, n *codec.Node) affinity {
 	case own.TypeName() == t.TypeName():
 		return sameType
 	case given != nil && isNumberType(given) && isNumberType(own):
-		return otherNumber
+		return convertible
+	case t.TypeName() == types.StringType.TypeName() && n.Kind == codec.Bytes && own == types.BytesType:
+		return convertible
 	case t.TypeName() == types.IntType.TypeName() && isInteger(n):
 		return countOfTime
 	}
@@ -105,7 +107,7 @@ func (e *encoder) appendScalar(dst []byte, v ref.Val, n *codec.Node) ([]byte, er
 		}
 		return append(dst, 0), nil
 	case types.String:
-		if n.Kind == codec.String {
+		if n.Kind == codec.String || n.Kind == codec.Bytes {
 			return codec.AppendBytes(dst, string(v)), nil
 		}
 		return n.AppendFromPlainJSON(dst, jsontext.AppendString(nil, []byte(v))) // an enum, or a UUID in a fixed

@@ -2,12 +2,16 @@ package celexpr
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/statestored/statestored/internal/avro/codec"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/expression"
+	"github.com/statestored/statestored/internal/testing/testkit"
 )
 
 const tenItems = "[0,1,2,3,4,5,6,7,8,9]"
@@ -31,6 +35,8 @@ var hostileConditions = map[string]string{
 	"long pattern":       "value.label.matches('" + strings.Repeat("a?", 1000) + "')",
 	"growing decimal":    "[decimal('1e999')]" + strings.Repeat(".map(x, x / x * x / x * x)", 12) + " == []",
 	"huge exponent":      "decimal('1e999999999') > 0",
+	"growing map":        "[{'a': 1}]" + strings.Repeat(".map(m, "+tenItems+".transformMapEntry(i, x, m.transformMapEntry(k, v, {k + string(i): v})))", 5) + " == []",
+	"two variables":      strings.Repeat(tenItems+".all(i, x, ", 12) + "true" + strings.Repeat(")", 12),
 	"time zones":         strings.Repeat(tenItems+".all(x, ", 3) + "now.getHours('UTC') >= 0)))",
 }
 
@@ -47,6 +53,79 @@ func TestHostileConditionsAreRefusedOrStopped(t *testing.T) {
 			}
 			if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 64<<20 {
 				t.Errorf("it allocated %d bytes", allocated)
+			}
+		})
+	}
+}
+
+// hostileConversions would each take very long to check or to run, or give a huge value.
+func hostileConversions() map[string]expression.ConversionSpec {
+	const tree = `left ["null","Tank_v%d"],"default":null; right ["null","Tank_v%[1]d"],"default":null`
+	trees := func(text string) expression.ConversionSpec {
+		return conversionCase{from: fmt.Sprintf(tree, 1), to: fmt.Sprintf(tree, 2), fields: "left = " + text, drops: "left"}.spec()
+	}
+	manyFields := func(count int, text string) expression.ConversionSpec {
+		var c conversionCase
+		for i := range count {
+			c.to += fmt.Sprintf("; f%d boolean", i)
+			c.fields += fmt.Sprintf("; f%d = %s", i, text)
+		}
+		return conversionCase{to: c.to[2:], fields: c.fields[2:]}.spec()
+	}
+	return map[string]expression.ConversionSpec{
+		"many expressions": manyFields(maxFormulas+1, "true"),
+		"much text":        manyFields(20, strings.Repeat(" ", 4000)+"true"),
+		"one budget":       manyFields(100, strings.Repeat(tenItems+".all(x, ", 3)+"true)))"),
+		"many paths":       trees("[old]" + strings.Repeat(".map(x, true ? (true ? x.left : x.right) : (true ? x.left.left : x.right.right))", 15) + "[0]"),
+		"shared records":   trees("[null]" + strings.Repeat(`.map(x, {"left": {"left": x, "right": x}, "right": {"left": x, "right": x}})`, 11) + "[0]"),
+		"large defaults": conversionCase{
+			to:     "a " + arrayOf(arrayOf(arrayOf(recordOf("R", `s "string","default":"`+strings.Repeat("x", 500_000)+`"`)))),
+			fields: "a = " + strings.Repeat(tenItems+".map(x, ", 3) + "{})))",
+		}.spec(),
+		"doubling schemas": {
+			From: codec.MustParse(testkit.Doubling("A", 16)), To: codec.MustParse(strings.Replace(testkit.Doubling("A", 16), "L0", "Other", 2)),
+		},
+	}
+}
+
+func TestHostileConversionsAreRefusedOrStopped(t *testing.T) {
+	for name, spec := range hostileConversions() {
+		t.Run(name, func(t *testing.T) {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			conv, problems := New().Conversion(spec)
+			outcome := fmt.Sprint(problems)
+			if problems == nil {
+				_, err := conv.Convert(inputOf(t, spec.From, `{}`).Payload)
+				outcome = fmt.Sprint(err)
+			}
+			runtime.ReadMemStats(&after)
+			if !regexp.MustCompile("the limit is|too intricate|too much work").MatchString(outcome) {
+				t.Errorf("%.300s", outcome)
+			}
+			if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 128<<20 {
+				t.Errorf("it allocated %d bytes", allocated)
+			}
+		})
+	}
+}
+
+// BenchmarkHostile measures how long it takes to refuse or to stop each hostile expression.
+func BenchmarkHostile(b *testing.B) {
+	in := inputOf(b, deviceSchema, deviceJSON)
+	for name, text := range hostileConditions {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				_, _ = holds(text, in)
+			}
+		})
+	}
+	for name, spec := range hostileConversions() {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if conv, _ := New().Conversion(spec); conv != nil {
+					_, _ = conv.Convert(inputOf(b, spec.From, `{}`).Payload)
+				}
 			}
 		})
 	}

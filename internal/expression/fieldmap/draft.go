@@ -3,7 +3,6 @@ package fieldmap
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/statestored/statestored/internal/avro/codec"
@@ -33,42 +32,99 @@ type DraftDrop struct {
 	Note string // the field's type, in one line
 }
 
-// NewDraft returns the conversion to start from for two record schemas. It never guesses that a field was renamed:
-// litres and millilitres look alike, but copying one to the other would give wrong values.
+// NewDraft returns the conversion to start from for two record schemas.
+//
+// It takes a field to be renamed or moved only if an alias says so, or if the names differ in nothing but case and
+// underscores. Equal types are not enough: copying litres to millilitres would give wrong values.
 func NewDraft(from, to *codec.Schema) Draft {
-	d := drafter{Planner: NewPlanner(from, to, nil)}
 	if from.Root.Kind != codec.Record || to.Root.Kind != codec.Record {
 		return Draft{}
 	}
+	d := drafter{Planner: NewPlanner(from, to, nil), strays: map[string][]sourceField{}, claims: map[string]int{}}
+	_, problems := NewPlanner(from, to, nil).Finish()
+	for _, path := range unusedPaths(problems) {
+		d.addStrayAt(path)
+	}
 	d.record(Place{Type: from.Root}, Place{Type: to.Root}, "old")
 
-	_, problems := NewPlanner(from, to, nil).Finish()
-	for _, problem := range problems {
-		if problem.Kind == expression.UnusedField {
-			note := find(from.Root, problem.Path)[0].Type.String() + ", which has no place in the target"
-			d.draft.Drops = append(d.draft.Drops, DraftDrop{Path: problem.Path, Note: note})
-		}
+	var draft Draft
+	for _, entry := range d.entries {
+		draft.Fields = append(draft.Fields, d.write(entry))
 	}
-	return d.draft
+	_, problems = d.Finish()
+	for _, path := range unusedPaths(problems) {
+		note := find(from.Root, path)[0].Type.String() + ", which has no place in the target"
+		draft.Drops = append(draft.Drops, DraftDrop{Path: path, Note: note})
+	}
+	return draft
 }
 
-// Spec returns the draft as a conversion that can be compiled.
-func (d Draft) Spec(from, to *codec.Schema) expression.ConversionSpec {
-	spec := expression.ConversionSpec{From: from, To: to, Fields: map[string]string{}}
-	for _, field := range d.Fields {
-		spec.Fields[field.Path] = field.Expression
+func unusedPaths(problems []expression.Problem) []string {
+	var paths []string
+	for _, problem := range problems {
+		if problem.Kind == expression.UnusedField {
+			paths = append(paths, problem.Path)
+		}
 	}
-	for _, drop := range d.Drops {
-		spec.Drops = append(spec.Drops, drop.Path)
-	}
-	return spec
+	return paths
 }
 
 // A drafter writes a Draft. In its methods, value is the expression for the source's value at from.
 type drafter struct {
 	*Planner
-	draft Draft
-	open  []*codec.Node // the target's records that are being drafted, outermost first
+	entries   []draftEntry
+	open      []*codec.Node // the target's records that are being drafted, outermost first
+	mentioned []string      // the source's paths that the expression being written reads
+
+	// strays are the source's fields that the target takes neither by name nor by an alias. The key is looseName.
+	strays map[string][]sourceField
+	claims map[string]int // how many new fields of the target have each looseName
+}
+
+// A sourceField is a field of the source, with the expression that reads it.
+type sourceField struct {
+	place Place
+	field *codec.Field
+	value string
+}
+
+// A draftEntry is a field of the target that needs an expression. source is nil if the field is new.
+type draftEntry struct {
+	target Place
+	field  *codec.Field
+	source *sourceField
+}
+
+// looseName makes batteryLevel and battery_level the same name.
+func looseName(field *codec.Field) string {
+	return strings.ToLower(strings.ReplaceAll(field.Name, "_", ""))
+}
+
+// addStrayAt adds the field at a path, unless it lies inside an array, a map or a union.
+func (d *drafter) addStrayAt(path string) {
+	found := sourceField{place: Place{Type: d.from}, value: "old"}
+	for name := range strings.SplitSeq(path, ".") {
+		position, exists := found.place.Type.PositionOf(name)
+		if !exists || found.place.Type.Kind != codec.Record {
+			return
+		}
+		found = found.inner(found.place.Type.Fields[position])
+	}
+	d.addStray(found)
+	for _, field := range found.place.Type.Fields { // The target may have flattened the record.
+		d.addStray(found.inner(field))
+	}
+}
+
+func (d *drafter) addStray(s sourceField) {
+	if d.Spend(s.place.Path) {
+		d.strays[looseName(s.field)] = append(d.strays[looseName(s.field)], s)
+	}
+}
+
+// inner returns a field of the record s.
+func (s sourceField) inner(field *codec.Field) sourceField {
+	return sourceField{place: s.place.Field(field), field: field, value: selectField(s.value, field.Name)}
 }
 
 // record adds an entry for each field of a record that needs an expression.
@@ -79,27 +135,40 @@ func (d *drafter) record(from, to Place, value string) {
 	for i, position := range d.pairFields(from.Type, to.Type) {
 		field := to.Type.Fields[i]
 		target := to.Field(field)
+		if !d.Spend(target.Path) {
+			return
+		}
 		if position == noSource {
-			if _, hasDefault := field.BinaryDefault(); !hasDefault {
-				d.add(target, Placeholder, "%s, which is new and has no default", field.Type)
-			}
+			d.newField(target, field)
 			continue
 		}
-
-		sourceField := from.Type.Fields[position]
-		source := from.Field(sourceField)
-		sourceValue := selectField(value, sourceField.Name)
+		source := sourceField{place: from, value: value}.inner(from.Type.Fields[position])
+		isPlain := source.field.Name == field.Name && meanTheSame(source.field, field)
 		switch {
-		case !sourceField.AnnotatedLike(field) || !source.Type.AnnotatedLike(target.Type):
-			d.add(target, Placeholder, "%s, whose attributes state another meaning than in the source", field.Type)
-		case d.TryCopy(source, target) != nil:
-		case d.canOpen(source.Type, target.Type):
-			d.record(source, target, sourceValue)
-		case source.Type.String() == target.Type.String():
-			d.add(target, d.sketch(source, target, sourceValue), "%s, whose content has changed", field.Type)
+		case isPlain && d.TryCopy(source.place, target) != nil:
+		case isPlain && d.canOpen(source.place.Type, target.Type):
+			d.record(source.place, target, source.value)
 		default:
-			d.add(target, d.sketch(source, target, sourceValue), "%s, and %s in the source", field.Type, source.Type)
+			d.entries = append(d.entries, draftEntry{target: target, field: field, source: &source})
 		}
+	}
+}
+
+func meanTheSame(a, b *codec.Field) bool { return a.AnnotatedLike(b) && a.Type.AnnotatedLike(b.Type) }
+
+// newField adds the entries for a field that the source lacks.
+func (d *drafter) newField(target Place, field *codec.Field) {
+	hasStray := func(field *codec.Field) bool { return len(d.strays[looseName(field)]) > 0 }
+	_, hasDefault := field.BinaryDefault()
+	switch {
+	case !d.Spend(target.Path):
+	case !hasStray(field) && slices.ContainsFunc(target.Type.Fields, hasStray): // The new record gathers old fields.
+		for _, inner := range target.Type.Fields {
+			d.newField(target.Field(inner), inner)
+		}
+	case hasStray(field) || !hasDefault:
+		d.claims[looseName(field)]++
+		d.entries = append(d.entries, draftEntry{target: target, field: field})
 	}
 }
 
@@ -110,110 +179,35 @@ func (d *drafter) canOpen(source, target *codec.Node) bool {
 	return source.Kind == codec.Record && target.Kind == codec.Record && !slices.Contains(d.open, target)
 }
 
-func (d *drafter) add(target Place, text, noteFormat string, args ...any) {
-	field := DraftField{Path: target.Path, Expression: text, Note: fmt.Sprintf(noteFormat, args...)}
-	d.draft.Fields = append(d.draft.Fields, field)
+// write returns the expression for an entry, and tells the Planner what it reads.
+func (d *drafter) write(entry draftEntry) DraftField {
+	d.mentioned = nil
+	text, note := d.expressionFor(entry)
+	d.AddFormula(&Formula{Target: entry.target, Reads: d.mentioned})
+	return DraftField{Path: entry.target.Path, Expression: text, Note: note}
 }
 
-// sketch returns an expression that turns the value at from into one for to, as far as the types tell how.
-func (d *drafter) sketch(from, to Place, value string) string {
-	if d.TryCopy(from, to) != nil {
-		return value
-	}
-	source, sourceIsOptional := withoutNull(from)
-	target, targetIsOptional := withoutNull(to)
-	if source.Type == nil || target.Type == nil || !d.Spend(value) {
-		return Placeholder
-	}
-	text := d.sketchPresent(source, target, value)
+func (d *drafter) expressionFor(entry draftEntry) (text, note string) {
+	source, target := entry.source, entry.target
+	name := looseName(entry.field)
 	switch {
-	case !sourceIsOptional || text == Placeholder:
-		return text
-	case !targetIsOptional:
-		return value + " == null ? " + Placeholder + " : " + text
-	case text == value:
-		return value
+	case source == nil && len(d.strays[name]) == 0:
+		return Placeholder, fmt.Sprintf("%s, which is new and has no default", target.Type)
+	case source == nil && (len(d.strays[name]) > 1 || d.claims[name] > 1):
+		return Placeholder, fmt.Sprintf("%s, which may come from %s", target.Type, d.strays[name][0].place.Path)
+	case source == nil:
+		source = &d.strays[name][0]
+		note = "taken for a rename, because the names are alike"
+	case source.field.Name != entry.field.Name:
+		note = "renamed, as an alias says"
+	case source.place.Type.String() == target.Type.String():
+		note = fmt.Sprintf("%s, whose content has changed", target.Type)
+	default:
+		note = fmt.Sprintf("%s, and %s in the source", target.Type, source.place.Type)
 	}
-	return value + " == null ? null : " + text
-}
-
-// withoutNull returns the only choice of a place that is not null. Its Type is nil if there are several, or none.
-func withoutNull(place Place) (present Place, isOptional bool) {
-	choices := matching(place.Type.Choices(), func(n *codec.Node) bool { return n.Kind != codec.Null })
-	if len(choices) != 1 {
-		return Place{}, false
+	if !meanTheSame(source.field, entry.field) {
+		note = fmt.Sprintf("%s, whose attributes state another meaning than those of %s", target.Type, source.value)
+		return d.reading(source.place, Placeholder), note
 	}
-	return Place{Path: place.Path, Type: choices[0]}, len(place.Type.Choices()) > 1
-}
-
-// sketchPresent is sketch for two types that are not unions.
-func (d *drafter) sketchPresent(from, to Place, value string) string {
-	source, target := from.Type, to.Type
-	item := "item"
-	if depth := strings.Count(to.Path, "[") + strings.Count(to.Path, "{"); depth > 0 {
-		item += strconv.Itoa(depth + 1)
-	}
-	switch {
-	case d.TryCopy(from, to) != nil || convertsAsItIs(source, target):
-		return value
-	case d.canOpen(source, target):
-		return d.sketchRecord(from, to, value)
-	case source.Kind != target.Kind:
-		return Placeholder
-	case source.Kind == codec.Array:
-		return fmt.Sprintf("%s.map(%s, %s)", value, item, d.sketch(from.Elem(), to.Elem(), item))
-	case source.Kind == codec.Map:
-		return fmt.Sprintf("%s.transformMap(key, %s, %s)", value, item, d.sketch(from.Elem(), to.Elem(), item))
-	case source.Kind == codec.Enum:
-		var text strings.Builder
-		for _, symbol := range source.Symbols {
-			if _, found := target.PositionOf(symbol); !found {
-				fmt.Fprintf(&text, "%s == %q ? %s : ", value, symbol, Placeholder)
-			}
-		}
-		return text.String() + value
-	}
-	return Placeholder
-}
-
-// convertsAsItIs reports whether each value of source either means the same in target, or is refused when it is
-// converted. That holds for a narrower integer, another unit of time, and another scale of a decimal.
-func convertsAsItIs(source, target *codec.Node) bool {
-	if !source.AnnotatedLike(target) || source.Logical.Meaning != target.Logical.Meaning {
-		return false
-	}
-	if source.Logical.Meaning != codec.None {
-		return true
-	}
-	isInteger := source.Kind == codec.Int || source.Kind == codec.Long
-	isNumber := slices.Contains([]codec.Kind{codec.Int, codec.Float, codec.Double}, target.Kind)
-	return isInteger && isNumber && source.Logical == target.Logical
-}
-
-func (d *drafter) sketchRecord(from, to Place, value string) string {
-	d.open = append(d.open, to.Type)
-	defer d.closeRecord()
-
-	var entries []string
-	for i, position := range d.pairFields(from.Type, to.Type) {
-		field := to.Type.Fields[i]
-		text := Placeholder
-		if position == noSource {
-			if _, hasDefault := field.BinaryDefault(); hasDefault {
-				continue
-			}
-		} else if source := from.Type.Fields[position]; source.AnnotatedLike(field) {
-			text = d.sketch(from.Field(source), to.Field(field), selectField(value, source.Name))
-		}
-		entries = append(entries, strconv.Quote(field.Name)+": "+text)
-	}
-	return "{" + strings.Join(entries, ", ") + "}"
-}
-
-// selectField returns the expression for a field of a record. A name that is a keyword needs backquotes.
-func selectField(record, name string) string {
-	if slices.Contains([]string{"in", "null", "true", "false"}, name) {
-		return record + ".`" + name + "`"
-	}
-	return record + "." + name
+	return d.sketch(source.place, target, source.value), note
 }

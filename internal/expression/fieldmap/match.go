@@ -26,9 +26,7 @@ func (p *Planner) plan(from, to Place) *Plan {
 	switch {
 	case source.Kind == codec.Union:
 		plan.action = fromBranches
-		for _, branch := range from.Choices() {
-			plan.inner = append(plan.inner, p.planBranch(source, branch, to))
-		}
+		plan.inner = p.planBranches(from, to)
 	case target.Kind == codec.Union:
 		return p.planBranch(source, from, to)
 	case !fits(source, target):
@@ -121,6 +119,22 @@ func MissingSymbols(from, to *codec.Node) string {
 		}
 	}
 	return errcode.Clip(strings.Join(missing, ", "))
+}
+
+// planBranches plans each branch of the union at from.
+func (p *Planner) planBranches(from, to Place) []*Plan {
+	if len(ofKind(from.Type, codec.Record)) > 1 {
+		p.sharedUnions++
+		defer func() { p.sharedUnions-- }()
+	}
+	var plans []*Plan
+	for _, branch := range from.Choices() {
+		if !p.Spend(from.Path) {
+			break
+		}
+		plans = append(plans, p.planBranch(from.Type, branch, to))
+	}
+	return plans
 }
 
 // planBranch plans one of the types that a value of source can have. Either source or the target is a union.

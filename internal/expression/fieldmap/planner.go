@@ -40,10 +40,11 @@ type Planner struct {
 	reads    pathSet             // the source's paths that formulas refer to
 	drops    pathSet
 
-	enclosing []enclosingRecord // the records that are being planned, outermost first
-	uses      []use             // what the plans take from the source
-	problems  []expression.Problem
-	work      int
+	enclosing    []enclosingRecord // the records that are being planned, outermost first
+	sharedUnions int               // how many unions of several records enclose the place that is being planned
+	uses         []use             // what the plans take from the source
+	problems     []expression.Problem
+	work         int
 }
 
 // NewPlanner starts the plan from one record schema to another. drops are the paths of the source's fields that are

@@ -106,9 +106,15 @@ func (p *Planner) planField(record Place, position int, to Place, field *codec.F
 	if position == noSource {
 		return p.planUnpaired(to, field, "the source has no field of this name")
 	}
-	sourceField := record.Type.Fields[position]
-	from := record.Field(sourceField)
+	paired := record.Type.Fields[position]
+	from := record.Field(paired)
 	if p.drops.has(from.Path) {
+		// The records of a union share their paths, and the drop may be meant for a namesake in another record.
+		if p.sharedUnions > 0 && paired.AnnotatedLike(field) {
+			if plan := p.TryCopy(from, to); plan != nil {
+				return fieldPlan{plan: plan, source: position}
+			}
+		}
 		return p.planUnpaired(to, field, "the source's "+from.Path+" is in drops")
 	}
 	if p.computed.hasBelow(to.Path) {
@@ -120,7 +126,7 @@ func (p *Planner) planField(record Place, position int, to Place, field *codec.F
 
 	before := p.mark()
 	plan := p.Copy(from, to)
-	if len(p.problems) == before.problems && !sourceField.AnnotatedLike(field) {
+	if len(p.problems) == before.problems && !paired.AnnotatedLike(field) {
 		p.clashOfAttributes(from, to)
 	}
 
