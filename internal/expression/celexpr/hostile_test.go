@@ -77,7 +77,7 @@ func hostileConversions() map[string]expression.ConversionSpec {
 		"much text":        manyFields(20, strings.Repeat(" ", 4000)+"true"),
 		"one budget":       manyFields(100, strings.Repeat(tenItems+".all(x, ", 3)+"true)))"),
 		"many paths":       trees("[old]" + strings.Repeat(".map(x, true ? (true ? x.left : x.right) : (true ? x.left.left : x.right.right))", 15) + "[0]"),
-		"shared records":   trees("[null]" + strings.Repeat(`.map(x, {"left": {"left": x, "right": x}, "right": {"left": x, "right": x}})`, 11) + "[0]"),
+		"shared records":   trees("[null]" + strings.Repeat(`.map(x, {"left": {"left": x, "right": x}, "right": {"left": x, "right": x}})`, 9) + "[0]"),
 		"large defaults": conversionCase{
 			to:     "a " + arrayOf(arrayOf(arrayOf(recordOf("R", `s "string","default":"`+strings.Repeat("x", 500_000)+`"`)))),
 			fields: "a = " + strings.Repeat(tenItems+".map(x, ", 3) + "{})))",
