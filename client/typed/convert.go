@@ -6,12 +6,25 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/statestored/statestored/client"
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/avro/avroname"
+	"github.com/statestored/statestored/statestore"
+	"github.com/statestored/statestored/topicpath"
 )
 
 // Conversions run in the store, because their language would add megabytes to every client. A Reader
 // names the majors that it decodes, and the store converts the values of other majors where it can.
+
+// A convertingGetter is a store or a client. Backend lacks the method, so that programs' own backends keep compiling.
+type convertingGetter interface {
+	GetAs(ctx context.Context, topic topicpath.Topic, reader string) (statestore.Entry, error)
+}
+
+var (
+	_ convertingGetter = (*client.Client)(nil)
+	_ convertingGetter = (*statestore.Store)(nil)
+)
 
 // knownMajors returns the reader's majors as [statestore.Store.As] takes them, such as "fleet.Reading_v2".
 // It returns "" while any of them is unknown. It does not contact the backend.

@@ -102,11 +102,12 @@ func (r *Reader[T]) Get(ctx context.Context, topic topicpath.Topic) (Entry[T], e
 		return Entry[T]{}, err
 	}
 	decoded, err := r.DecodeEntry(ctx, entry)
-	if !isOtherMajor(err) {
+	backend, canConvert := r.backend.(convertingGetter)
+	if !canConvert || !isOtherMajor(err) {
 		return decoded, err
 	}
 	// Only now does the get name the majors, because plain gets share their requests.
-	converted, err := r.backend.GetAs(ctx, topic, r.knownMajors())
+	converted, err := backend.GetAs(ctx, topic, r.knownMajors())
 	if errors.Is(err, statestore.ErrTopicNotFound) {
 		return Entry[T]{}, err
 	}

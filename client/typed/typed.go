@@ -31,7 +31,6 @@ import (
 // test, embed a real backend in a struct.
 type Backend interface {
 	Get(ctx context.Context, topic topicpath.Topic) (statestore.Entry, error)
-	GetAs(ctx context.Context, topic topicpath.Topic, reader string) (statestore.Entry, error)
 	List(ctx context.Context, opts statestore.ListOptions) (statestore.Page, error)
 	Apply(ctx context.Context, op statestore.Op) (statestore.Result, error)
 	Watch(ctx context.Context, opts statestore.WatchOptions) iter.Seq2[statestore.Event, error]
