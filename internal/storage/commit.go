@@ -53,6 +53,7 @@ type Op struct {
 	Fingerprint string
 	Body        []byte
 	// WrittenBy is any text that names who made the write, or "" if that was the value's producer.
+	// For a Delete with History, it is the actor of the tombstone.
 	WrittenBy string
 	// TTL is how long the value of a Put lives, in whole milliseconds. Zero means for ever.
 	TTL time.Duration
@@ -64,6 +65,8 @@ type Op struct {
 	// must name all of them, even a Check, because any operation may find the stored
 	// value expired.
 	Queues []string
+	// History says how much of the topic's history to keep. Like Queues, every operation must have it.
+	History HistoryLimits
 	// SessionKey is the session of the value that is stored, or "" for none. See [Queues].
 	SessionKey string
 

@@ -11,6 +11,7 @@
 //   - the usage: how many values have each schema fingerprint
 //   - a change log (see [LogEntry])
 //   - a copy of the schema registry (see [RegistryLog])
+//   - a history for each topic that is to have one (see [Histories])
 //   - a queue for each subscription (see [Queues])
 //
 // [Engine.Commit] changes a value and everything that depends on the value in one
@@ -41,6 +42,7 @@ import (
 type Engine interface {
 	RegistryLog
 	Queues
+	Histories
 	Imports
 	Polls
 	Repairs
@@ -86,7 +88,8 @@ type Engine interface {
 
 	// Sweep finds up to limit values that have expired, but does not remove them:
 	// the caller does that by committing a Check of each. Sweep also frees the dedup
-	// keys of up to limit topics whose dedup windows have all passed.
+	// keys of up to limit topics whose dedup windows have all passed, and finds up to
+	// limit topics whose histories need a trim by age.
 	Sweep(ctx context.Context, partition, limit int) (SweepResult, error)
 	// Usage returns how many stored values have each fingerprint. An expired value
 	// counts until a Commit removes it.
@@ -137,6 +140,8 @@ var ErrGone = errors.New("the store is no longer there")
 type SweepResult struct {
 	// Expired are topics whose values have expired, the earliest expiry first.
 	Expired []topicpath.Topic
+	// AgedHistories are the topics whose histories need a trim by age. UpdateHistories does that.
+	AgedHistories []string
 	// More reports that a limit was reached, so another Sweep may find more to do.
 	More         bool
 	Head         int64

@@ -87,6 +87,11 @@ func checkPartitionLayout(root *bbolt.Bucket) error {
 	if err := checkBuckets(root, partitionBuckets); err != nil {
 		return err
 	}
+	if root.Bucket([]byte(historyBucket)) != nil {
+		if err := checkBuckets(root, historyBuckets); err != nil {
+			return err
+		}
+	}
 	if len(root.Get(headKey)) != intSize {
 		return errors.New("has no head")
 	}

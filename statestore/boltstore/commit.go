@@ -119,6 +119,7 @@ func (c *commit) loadAndExpire(op *storage.Op) storage.Record {
 
 func (c *commit) applyPut(op *storage.Op, old storage.Record) {
 	c.revision++
+	c.moveToPast(op, old, 0)
 	var expiresAt int64
 	if op.KeepExpiry && old.Revision != 0 {
 		expiresAt = old.ExpiresAt
@@ -137,6 +138,10 @@ func (c *commit) applyPut(op *storage.Op, old storage.Record) {
 
 func (c *commit) applyRestore(op *storage.Op, old storage.Record) {
 	c.revision = max(c.revision, op.Backup.Revision)
+	if op.History.KeepsAny() {
+		c.revision++ // The replaced change needs a place in the past that no other change has.
+	}
+	c.moveToPast(op, old, 0)
 	c.restored = true
 	b := op.Backup
 	c.storeValue(op, old, storage.Record{Revision: b.Revision, ExpiresAt: b.ExpiresAt, StoredAt: b.StoredAt})
@@ -159,6 +164,7 @@ func (c *commit) storeValue(op *storage.Op, old, record storage.Record) []byte {
 
 func (c *commit) applyRemoval(op *storage.Op, old storage.Record, removal storage.Removal) {
 	c.revision++
+	c.moveToPast(op, old, removal)
 	c.delete(valuesBucket, []byte(op.Topic.String()))
 	c.setSequences(op.Topic.String(), nil)
 	c.updateIndexes(op.Topic, old, storage.Record{})

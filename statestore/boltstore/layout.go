@@ -12,6 +12,7 @@ import (
 //	tenant:<name>
 //	    <partition>       the partition's own keys
 //	        values, ...   the partitionBuckets
+//	        history, ...  the historyBuckets, as in history.go
 //	        queue:<id>
 //	            items, ...   the queueBuckets
 //

@@ -24,7 +24,7 @@ func (e *engine) States(context.Context) []storage.PartitionState {
 
 func (e *engine) SweepsDue(_ context.Context, indexes []int) []storage.Due {
 	return e.findDue(indexes, func(p *partition) (at, now int64) {
-		return min(p.firstDue(expiryBucket), p.firstDue(dedupExpiryBucket)), p.now
+		return min(p.firstDue(expiryBucket), p.firstDue(dedupExpiryBucket), p.firstHistoryDue()), p.now
 	})
 }
 

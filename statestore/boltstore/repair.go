@@ -14,7 +14,7 @@ import (
 
 // A repairPass goes through the keys of one bucket.
 type repairPass struct {
-	// bucket may return nil, for a queue that does not exist.
+	// bucket may return nil, for a queue that does not exist or a partition without histories.
 	bucket func(*partition) *bbolt.Bucket
 	// mend puts right what belongs to a key, and returns how many entries it has changed.
 	mend func(p *partition, key []byte) (mended int64)
@@ -86,6 +86,7 @@ func (e *engine) Reindex(ctx context.Context, index int) (mended int64, err erro
 	}
 	return e.runPasses(ctx, index, []repairPass{
 		{bucket: func(p *partition) *bbolt.Bucket { return p.bucket(valuesBucket) }, mend: (*partition).indexRecord},
+		{bucket: func(p *partition) *bbolt.Bucket { return p.bucket(historyBucket) }, mend: (*partition).recountHistory},
 		sift(shapesBucket, (*partition).ownsShapeKey),
 		sift(expiryBucket, (*partition).ownsExpiryKey),
 		sift(sequencesBucket, (*partition).hasSoundSequences),

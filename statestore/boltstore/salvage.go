@@ -163,6 +163,10 @@ func (s *salvage) copyEntry(path []string, entry boltfile.Entry) {
 		if q := s.partition(tenant, index).findOrCreateQueue(queueID); q != nil {
 			s.put(q.bucketGroup, path[3], entry)
 		}
+	case slices.Contains(historyBuckets, bucket):
+		if p := s.partition(tenant, index); p.createHistoryBuckets() {
+			s.put(p.bucketGroup, bucket, entry)
+		}
 	case bucket != valuesBucket && slices.Contains(partitionBuckets, bucket):
 		s.put(s.partition(tenant, index).bucketGroup, bucket, entry)
 	case bucket == valuesBucket || isRecord(entry): // The bucket's name may be what is damaged.

@@ -9,7 +9,7 @@ import (
 // Sweep looks with a snapshot first, so that a sweep with nothing to remove takes no write lock.
 func (e *engine) Sweep(_ context.Context, index, limit int) (storage.SweepResult, error) {
 	var result storage.SweepResult
-	var strays []timedTopic
+	var strays, historyStrays []timedTopic
 	var topicsToFree int
 	err := e.view(index, func(p *partition) {
 		result = storage.SweepResult{Head: p.head(), RegistryHash: p.registryHash()}
@@ -21,13 +21,14 @@ func (e *engine) Sweep(_ context.Context, index, limit int) (storage.SweepResult
 			}
 			result.Expired = append(result.Expired, topic)
 		}
+		result.AgedHistories, historyStrays = p.dueHistories(limit)
 		topicsToFree = len(p.dueBy(dedupExpiryBucket, p.now, limit))
 	})
 	if err != nil {
 		return storage.SweepResult{}, err
 	}
-	result.More = len(result.Expired)+len(strays) == limit || topicsToFree == limit
-	if topicsToFree == 0 && len(strays) == 0 {
+	result.More = len(result.Expired)+len(strays) == limit || topicsToFree == limit || len(result.AgedHistories) == limit
+	if topicsToFree == 0 && len(strays)+len(historyStrays) == 0 {
 		return result, nil
 	}
 	err = e.update(index, func(p *partition) (changed bool) {
@@ -40,6 +41,9 @@ func (e *engine) Sweep(_ context.Context, index, limit int) (storage.SweepResult
 		}
 		for _, stray := range strays {
 			p.dropStray(stray)
+		}
+		for _, stray := range historyStrays {
+			p.delete(historyExpiryBucket, timeKey(stray.millis, stray.topic))
 		}
 		return true
 	})

@@ -4,6 +4,8 @@
 -- The letters of storage.Action and storage.Removal.
 local PUT, DELETE, CHECK, RESTORE = 'p', 'd', 'c', 'b'
 local DELETED, EXPIRED = 'd', 'x'
+-- The tail of an expiry's tombstone (see storage.NewTombstone), and its CRC.
+local EXPIRY_TAIL, EXPIRY_CRC = 'expired - ', 826611984
 
 -- A draft is one topic as the operations so far have left it.
 --
@@ -18,6 +20,7 @@ local DELETED, EXPIRED = 'd', 'x'
 --   oldExpiresAt                      of the value in Redis, if that has a TTL
 --   damaged                           true while the topic has a record that is known to be damaged
 --   removed                           true if any change removed a value
+--   tombstone                         the new tombstone, if the last change was a removal with history
 --   sequences, sequencesChanged       see sequences.lua
 --   dedupIndex, dedupChanged          see dedup.lua
 --   dedupDeadline                     when the first window ends, if the topic had no dedup index
@@ -52,6 +55,7 @@ end
 local logChanges = {} -- {topic, change, topic, change, ...}
 local logBytes = 0
 local anyRestored = false
+local historyWrites = {}   -- {function of archive.lua, its arguments...} for each write that save.lua must make
 local newDedupEntries = {} -- see dedup.lua
 
 -- These are read for all the topics at once, when the first operation needs them.
@@ -137,9 +141,22 @@ local function logChange(topic, change)
   logBytes = logBytes + #topic + #change
 end
 
+-- Moves a draft's present change to its past, as operation i is about to replace it under the present revision.
+local function moveToPast(i, options, draft)
+  local present = draft.record or draft.tombstone
+  if not present and not draft.removed then
+    present = oldRecords[draft.first] or call('HGET', TOMBSTONES, draft.topic)
+  end
+  if present and draft.revision ~= UNKNOWN_REVISION then
+    historyWrites[#historyWrites + 1] = {addToPast, i, options, present, revision}
+  end
+end
+
 -- Gives a draft the value of operation i.
 local function storeValue(i, options, draft, newRevision, expiresAt, storedAt)
-  draft.record = formatRecord(i, newRevision, expiresAt, storedAt)
+  if options.maxPast then moveToPast(i, options, draft) end
+  if draft.tombstone then draft.tombstone = nil end
+  draft.record = formatRecord(ARGV[TAIL + i], ARGV[CRC + i], newRevision, expiresAt, storedAt)
   if draft.damaged then draft.damaged = nil end
   draft.revision = newRevision
   draft.expiresAt = expiresAt
@@ -171,14 +188,22 @@ end
 
 local function applyRestore(i, options, draft)
   revision = math.max(revision, options.backupRevision)
+  if options.maxPast then revision = revision + 1 end -- The replaced change needs a place that no other has.
   anyRestored = true
   storeValue(i, options, draft, options.backupRevision, options.backupExpiresAt or 0, options.backupStoredAt or 0)
   draft.sequences = ARGV[SEQUENCE + i] or ''
   draft.sequencesChanged = true
 end
 
-local function applyRemoval(draft, removal)
+local function applyRemoval(i, options, draft, removal)
   revision = revision + 1
+  if options.maxPast then
+    moveToPast(i, options, draft)
+    local tail, crc = ARGV[TAIL + i], ARGV[CRC + i]
+    if removal == EXPIRED then tail, crc = EXPIRY_TAIL, EXPIRY_CRC end
+    draft.tombstone = formatRecord(tail, crc, revision, 0, now)
+    historyWrites[#historyWrites + 1] = {listHistory, i, options}
+  end
   logChange(draft.topic, format('%s%d', removal, revision))
   draft.revision = 0
   draft.expiresAt = 0
@@ -202,7 +227,7 @@ local function applyTxn(first, last)
     if options.action == PUT then
       applyPut(i, options, draft)
     elseif options.action == DELETE and draft.revision > 0 then
-      applyRemoval(draft, DELETED)
+      applyRemoval(i, options, draft, DELETED)
     elseif options.action == RESTORE then
       applyRestore(i, options, draft)
     end
@@ -226,11 +251,11 @@ end
 
 -- Removes a draft's value if it has expired. A check is how a sweep asks for that. An expiry that a put
 -- keeps is confirmed too, so that damage to it does not pass into a record with a good checksum.
-local function expireIfDue(draft, options)
+local function expireIfDue(i, options, draft)
   local seemsExpired = draft.expiresAt > 0 and draft.expiresAt <= now
   if not (seemsExpired or draft.damaged or options.action == CHECK or options.keepExpiry) then return end
   if isUnchanged(draft) then confirmExpiry(draft, options) end
-  if draft.expiresAt > 0 and draft.expiresAt <= now then applyRemoval(draft, EXPIRED) end
+  if draft.expiresAt > 0 and draft.expiresAt <= now then applyRemoval(i, options, draft, EXPIRED) end
 end
 
 do
@@ -251,7 +276,7 @@ do
     -- may not name all the queues that must get the expiry.
     if registryMatches(options) then
       if options.queues then draft.queues = options.queues end
-      expireIfDue(draft, options)
+      expireIfDue(i, options, draft)
     else
       txnIsAsExpected = false
     end

@@ -6,11 +6,12 @@
 -- if the commit only replaces plain values. Otherwise apply.lua changes the topics in memory, and save.lua
 -- writes them. Writing comes last, because a script that fails midway keeps what it has written.
 --
--- Takes    the keys that are named below, then the keys of each queue (see queue.lua)
+-- Takes    the keys that are named below, then the keys of each queue (see queue.lua), then those of the
+--          histories if any operation asks for one (see archive.lua)
 --          the arguments that are named below, then these columns, with one argument for each operation:
 --            topic
 --            options    commitOptions in JSON, or "" if they are those of the operation before
---            tail       the record from its schema name on (see storage.Record)
+--            tail       the record from its schema name on (see storage.Record), or that of a delete's tombstone
 --            CRC        of the tail
 --            sequence   as storage.Sequence.Append writes it, or "". For a restore, all the topic's sequences.
 --            dedup      the start of a dedup entry (see dedup.lua), or ""
@@ -27,7 +28,8 @@
 
 local STATE, VALUES, TOPICS, SHAPES, EXPIRY, USAGE, LOG, LOG_STEPS, SEQUENCES, DEDUP, DEDUP_ENTRIES, DEDUP_EXPIRY =
   unpack(KEYS)
-local FIRST_QUEUE_KEY = 13
+local TOMBSTONES = KEYS[13]
+local FIRST_QUEUE_KEY = 14
 
 local entriesPerLogStep = ARGV[1]
 local bytesPerLogStep = ARGV[2]
@@ -36,9 +38,10 @@ local maxSequences = tonumber(ARGV[4])
 local waitsForReplicas = ARGV[5] ~= '0'
 local opCount = tonumber(ARGV[6])
 local plainPutsHash = ARGV[7] -- see replace.lua
+local firstHistoryKey = tonumber(ARGV[8]) -- 0 if no operation asks for history
 
 -- The argument of operation i in a column is ARGV[column + i].
-local TOPIC = 7
+local TOPIC = 8
 local OPTIONS = TOPIC + opCount
 local TAIL = OPTIONS + opCount
 local CRC = TAIL + opCount
@@ -59,14 +62,14 @@ local oldRecords = readTopics(VALUES)
 -- even if a failover loses the head.
 local revision = math.max(tonumber(oldHead), nowMicros - 1)
 
--- Returns the record for the value of operation i. storage.Record describes it and its checksum.
-local function formatRecord(i, newRevision, expiresAt, storedAt)
-  local checksum = (ARGV[CRC + i] + newRevision % 2^32 + expiresAt % 2^32 + storedAt % 2^32) % 2^32
+-- Returns the record that has a tail, whose CRC is crc. storage.Record describes it and its checksum.
+local function formatRecord(tail, crc, newRevision, expiresAt, storedAt)
+  local checksum = (crc + newRevision % 2^32 + expiresAt % 2^32 + storedAt % 2^32) % 2^32
   if newRevision - newRevision % 1000 ~= storedAt * 1000 then
-    return format('%d %d %d,%d:', newRevision, expiresAt, checksum, storedAt) .. ARGV[TAIL + i]
+    return format('%d %d %d,%d:', newRevision, expiresAt, checksum, storedAt) .. tail
   end
-  if expiresAt == 0 then return format('%d 0 %d:', newRevision, checksum) .. ARGV[TAIL + i] end
-  return format('%d %d %d:', newRevision, expiresAt, checksum) .. ARGV[TAIL + i]
+  if expiresAt == 0 then return format('%d 0 %d:', newRevision, checksum) .. tail end
+  return format('%d %d %d:', newRevision, expiresAt, checksum) .. tail
 end
 
 -- Appends an entry to the change log, and makes the present revision its ID and the head. changes

@@ -37,9 +37,12 @@ type commitOptions struct {
 	TTL         int64  `json:"ttl,omitempty"` // in milliseconds
 	KeepExpiry  bool   `json:"keepExpiry,omitempty"`
 	DedupWindow int64  `json:"dedupWindow,omitempty"` // in milliseconds
-	// Queues says where each of the topic's queues starts in the script's KEYS, as in "13,20,".
+	// Queues says where each of the topic's queues starts in the script's KEYS, as in "14,21,".
 	Queues     string `json:"queues,omitempty"`
 	SessionKey string `json:"sessionKey,omitempty"`
+
+	// historyOptions is nil for an operation without history.
+	*historyOptions
 
 	BackupRevision  int64 `json:"backupRevision,omitempty"`
 	BackupExpiresAt int64 `json:"backupExpiresAt,omitempty"`
@@ -50,6 +53,13 @@ type commitOptions struct {
 	DamagedRecord string `json:"damagedRecord,omitempty"` // as in damagedRecords
 }
 
+// historyOptions are storage.HistoryLimits, as archive.lua needs them.
+type historyOptions struct {
+	MaxPast   int   `json:"maxPast"`
+	PastStart int   `json:"pastStart,string"`     // -MaxPast, for LTRIM. Redis takes text faster than a number.
+	Age       int64 `json:"historyAge,omitempty"` // in milliseconds
+}
+
 // A commitCall is the keys and arguments of one call of commit.lua.
 type commitCall struct {
 	keys []string
@@ -58,6 +68,7 @@ type commitCall struct {
 	partition   *partitionKeys
 	queueStarts map[string]string // by queue ID, as queueStart returns them
 	damaged     damagedRecords
+	histories   map[storage.HistoryLimits]*historyOptions // Equal limits share a pointer, so options compare equal.
 
 	// table has the operations' arguments, one column after another. Most of them are cut from text.
 	table       []string
@@ -72,7 +83,7 @@ func (e *engine) newCommitCall(partition int, txns []storage.Txn, damaged damage
 	c := &commitCall{
 		keys: []string{
 			k.state, k.values, k.topics, k.shapes, k.expiry, k.usage, k.log, k.logSteps,
-			k.sequences, k.dedup, k.dedupEntries, k.dedupExpiry,
+			k.sequences, k.dedup, k.dedupEntries, k.dedupExpiry, k.tombstones,
 		},
 		partition:   k,
 		damaged:     damaged,
@@ -91,6 +102,7 @@ func (e *engine) newCommitCall(partition int, txns []storage.Txn, damaged damage
 		}
 	}
 
+	firstHistoryKey := c.addHistoryKeys()
 	steps, step := e.logSteps()
 	fixed := []any{
 		step.Entries,
@@ -100,6 +112,7 @@ func (e *engine) newCommitCall(partition int, txns []storage.Txn, damaged damage
 		e.replicas,
 		c.opCount,
 		string(plainPutsHash(txns)),
+		firstHistoryKey,
 	}
 	used := c.table[:c.usedColumns*c.opCount]
 	c.args = append(make([]any, 0, len(fixed)+len(used)), fixed...)
@@ -107,6 +120,20 @@ func (e *engine) newCommitCall(partition int, txns []storage.Txn, damaged damage
 		c.args = append(c.args, &used[i]) // Unlike a string, a pointer becomes an any without an allocation.
 	}
 	return c, nil
+}
+
+// addHistoryKeys adds the keys of archive.lua, if any operation asks for history. It returns the position
+// of the first in the script's KEYS, or else 0.
+func (c *commitCall) addHistoryKeys() (first int) {
+	if c.histories == nil {
+		return 0
+	}
+	first = len(c.keys) + 1
+	c.keys = append(c.keys, c.partition.historyTopics, c.partition.historyExpiry)
+	for _, topic := range c.table[topicColumn*c.opCount:][:c.opCount] {
+		c.keys = append(c.keys, c.partition.past(topic))
+	}
+	return first
 }
 
 // plainPutsHash returns the registry hash of the transactions, if they all have the same one and each is
@@ -149,11 +176,11 @@ func (c *commitCall) addOp(row int, op *storage.Op, continuesTxn bool) error {
 	}
 
 	if op.Action == storage.Put || op.Action == storage.Restore {
-		record := storage.Record{
+		c.setTail(row, storage.Record{
 			SchemaName: op.SchemaName, Fingerprint: op.Fingerprint, WrittenBy: op.WrittenBy, Body: op.Body,
-		}
-		tail := c.set(tailColumn, row, record.AppendTail(c.text))
-		c.set(crcColumn, row, strconv.AppendUint(c.text, uint64(storage.TailCRC(tail)), 10))
+		})
+	} else if op.Action == storage.Delete && op.History.KeepsAny() {
+		c.setTail(row, storage.NewTombstone(storage.Deleted, op.WrittenBy))
 	}
 	if op.Backup != nil {
 		c.set(sequenceColumn, row, append(c.text, storage.SequencesText(storage.LastSequences(op.Backup.Sequences))...))
@@ -164,6 +191,11 @@ func (c *commitCall) addOp(row int, op *storage.Op, continuesTxn bool) error {
 		c.set(dedupColumn, row, appendDedup(c.text, op.Dedup))
 	}
 	return nil
+}
+
+func (c *commitCall) setTail(row int, record storage.Record) {
+	tail := c.set(tailColumn, row, record.AppendTail(c.text))
+	c.set(crcColumn, row, strconv.AppendUint(c.text, uint64(storage.TailCRC(tail)), 10))
 }
 
 // set takes c.text with an argument appended, and puts that argument into the table. It returns the argument.
@@ -199,6 +231,9 @@ func (c *commitCall) optionsOf(op *storage.Op, continuesTxn bool) commitOptions 
 	for _, id := range op.Queues {
 		options.Queues += c.queueStart(id)
 	}
+	if op.History.KeepsAny() {
+		options.historyOptions = c.historyOptionsOf(op.History)
+	}
 	if op.Dedup != nil {
 		options.DedupWindow = op.Dedup.Window.Milliseconds()
 	}
@@ -208,6 +243,16 @@ func (c *commitCall) optionsOf(op *storage.Op, continuesTxn bool) commitOptions 
 		options.BackupStoredAt = op.Backup.StoredAt
 	}
 	return options
+}
+
+func (c *commitCall) historyOptionsOf(keep storage.HistoryLimits) *historyOptions {
+	if c.histories == nil {
+		c.histories = map[storage.HistoryLimits]*historyOptions{}
+	}
+	if c.histories[keep] == nil {
+		c.histories[keep] = &historyOptions{MaxPast: keep.MaxPast(), PastStart: -keep.MaxPast(), Age: keep.Age.Milliseconds()}
+	}
+	return c.histories[keep]
 }
 
 // queueStart returns the position of a queue's first key in the script's KEYS, which counts from 1,

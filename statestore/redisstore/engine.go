@@ -109,7 +109,7 @@ func (e *engine) Probe(ctx context.Context, partition int) error {
 
 func (e *engine) Sweep(ctx context.Context, partition, limit int) (storage.SweepResult, error) {
 	k := &e.partitions[partition]
-	keys := []string{k.state, k.expiry, k.dedup, k.dedupEntries, k.dedupExpiry}
+	keys := []string{k.state, k.expiry, k.dedup, k.dedupEntries, k.dedupExpiry, k.historyExpiry}
 	reply, err := e.runRepeatable(ctx, sweepScript, keys, limit)
 	if err != nil {
 		return storage.SweepResult{}, err
@@ -125,7 +125,7 @@ func (e *engine) Sweep(ctx context.Context, partition, limit int) (storage.Sweep
 
 // parseSweep reads a reply of sweep.lua. notTopics are the due members of the expiry set that are damaged.
 func parseSweep(reply []any, limit int) (result storage.SweepResult, notTopics []any, err error) {
-	if len(reply) != 4 {
+	if len(reply) != 5 {
 		return result, nil, unexpectedReply("sweep.lua", reply)
 	}
 	state, err := parseState(reply[:2])
@@ -134,11 +134,13 @@ func parseSweep(reply []any, limit int) (result storage.SweepResult, notTopics [
 	}
 	dedupTopics := asInt(reply[2])
 	expired := asList(reply[3])
+	aged := asStrings(reply[4])
 	result = storage.SweepResult{
-		Expired:      make([]topicpath.Topic, 0, len(expired)),
-		More:         len(expired) == limit || dedupTopics == int64(limit),
-		Head:         state.head,
-		RegistryHash: state.registryHash,
+		AgedHistories: aged,
+		Expired:       make([]topicpath.Topic, 0, len(expired)),
+		More:          len(expired) == limit || dedupTopics == int64(limit) || len(aged) == limit,
+		Head:          state.head,
+		RegistryHash:  state.registryHash,
 	}
 	for _, member := range expired {
 		if topic, err := topicpath.Parse(asString(member)); err == nil {

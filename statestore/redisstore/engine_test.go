@@ -64,6 +64,7 @@ var plantedFaults = map[string]scriptEdit{
 	"a completion counts twice":    {" or isCompleted[topics[i]]", ""},
 	"a plain lease is too large":   {" or bytes >= maxBytes", ""},
 	"a plain lease has expired":    {"if isExpiredPut(change, now) then break end", ""},
+	"a past is not trimmed":        {"if length > options.maxPast then", "if false then"},
 	"a session is not woken":       {"if first.due == NONE then", "if false then"},
 	"a replaced record is lost":    {"item.record = replaced or ''", "item.record = ''"},
 }
@@ -116,7 +117,7 @@ func editedRedisBackend(t *testing.T, edits ...scriptEdit) storagetest.Backend {
 	sources := map[string]string{} // by the hash of the original
 	for _, s := range []*script{
 		commitScript, workScript, registryScript, sweepScript, scanScript, changesScript, inspectScript, sizesScript,
-		upgradeScript, getScript,
+		upgradeScript, getScript, readHistoryScript, updateHistoriesScript,
 	} {
 		sources[s.sha] = s.source
 	}

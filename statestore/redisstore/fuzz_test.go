@@ -29,7 +29,8 @@ var replyParsers = []struct {
 }{
 	{`["1893456000", "17"]`, func(r []any) error { return errorOf(parseTime(r)) }},
 	{`["17", null]`, func(r []any) error { return errorOf(parseState(r)) }},
-	{`["17", "0", 1, ["A.1.X"]]`, func(r []any) error {
+	{`[9, "17 0 P f ", 5, 0, "7 1 8 6 0 P f "]`, func(r []any) error { return errorOf(parseHistory(r)) }},
+	{`["17", "0", 1, ["A.1.X"], ["A.1.Y"]]`, func(r []any) error {
 		_, _, err := parseSweep(r, 1)
 		return err
 	}},

@@ -27,6 +27,10 @@ type partitionKeys struct {
 	dedupExpiry  string
 	imports      string
 
+	tombstones    string
+	historyTopics string
+	historyExpiry string
+
 	format1 format1Keys
 }
 
@@ -41,24 +45,31 @@ type format1Keys struct {
 func (e *engine) keysOf(tenant string, partition int) partitionKeys {
 	base := fmt.Sprintf("%s:{%s:%d/%d}:", e.prefix, tenant, partition, e.Partitions())
 	return partitionKeys{
-		base:         base,
-		state:        base + "state",
-		registry:     base + "events",
-		values:       base + "values",
-		topics:       base + "topics",
-		shapes:       base + "shapes",
-		expiry:       base + "expiry",
-		usage:        base + "usage",
-		log:          base + "log",
-		logSteps:     base + "log-marks",
-		sequences:    base + "counters",
-		dedup:        base + "dedup",
-		dedupEntries: base + "dedup-entries",
-		dedupExpiry:  base + "dedup-expiry",
-		imports:      base + "imports",
-		format1:      format1Keys{registry: base + "registry", dedup: base + "once", dedupExpiry: base + "once-expiry"},
+		base:          base,
+		state:         base + "state",
+		registry:      base + "events",
+		values:        base + "values",
+		topics:        base + "topics",
+		shapes:        base + "shapes",
+		expiry:        base + "expiry",
+		usage:         base + "usage",
+		log:           base + "log",
+		logSteps:      base + "log-marks",
+		sequences:     base + "counters",
+		dedup:         base + "dedup",
+		dedupEntries:  base + "dedup-entries",
+		dedupExpiry:   base + "dedup-expiry",
+		imports:       base + "imports",
+		tombstones:    base + "tombstones",
+		historyTopics: base + "history-topics",
+		historyExpiry: base + "history-expiry",
+		format1:       format1Keys{registry: base + "registry", dedup: base + "once", dedupExpiry: base + "once-expiry"},
 	}
 }
+
+// past returns the key of a topic's past changes. Redis goes by a key's first hash tag, so braces in the
+// topic do no harm.
+func (k *partitionKeys) past(topic string) string { return k.base + "past:" + topic }
 
 // stateKeyPattern returns a pattern for SCAN that matches the state key of every partition of
 // every tenant. It also returns the text that comes before the tenant's name in such a key.

@@ -3,6 +3,7 @@ package redisstore
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -50,18 +51,21 @@ func parsePolledState(answer pollAnswer) storage.PartitionState {
 }
 
 func (e *engine) SweepsDue(ctx context.Context, partitions []int) []storage.Due {
+	const setsPerPartition = 3
 	var keys []string
 	for _, partition := range partitions {
-		keys = append(keys, e.partitions[partition].expiry, e.partitions[partition].dedupExpiry)
+		k := &e.partitions[partition]
+		keys = append(keys, k.expiry, k.dedupExpiry, k.historyExpiry)
 	}
-	firsts := e.firstScores(ctx, keys)
-	dues := make([]storage.Due, len(partitions))
-	for i := range dues {
-		values, dedupKeys := firsts[2*i], firsts[2*i+1]
-		dues[i] = values
-		if values.Err == nil && (dedupKeys.Err != nil || dedupKeys.At < values.At) {
-			dues[i] = dedupKeys
+	dues := make([]storage.Due, 0, len(partitions))
+	for firsts := range slices.Chunk(e.firstScores(ctx, keys), setsPerPartition) {
+		earliest := firsts[0]
+		for _, due := range firsts[1:] {
+			if earliest.Err == nil && (due.Err != nil || due.At < earliest.At) {
+				earliest = due
+			}
 		}
+		dues = append(dues, earliest)
 	}
 	return dues
 }

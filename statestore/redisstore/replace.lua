@@ -18,13 +18,24 @@ local function replaceValues()
     if not oldTailAt or sub(oldRecords[i], oldTailAt, oldTailAt + #schema - 1) ~= schema then return false end
 
     local topic = ARGV[TOPIC + i]
-    local record = formatRecord(i, revision + i, 0, now)
+    local record = formatRecord(tail, ARGV[CRC + i], revision + i, 0, now)
     changes[2 * i - 1] = topic
     changes[2 * i] = record
     bytes = bytes + #topic + #record
   end
-  revision = revision + opCount
   call('HSET', VALUES, unpack(changes))
+  if firstHistoryKey > 0 then
+    local options
+    local newRecords = {} -- by topic, as a topic may be put twice
+    for i = 1, opCount do
+      if ARGV[OPTIONS + i] ~= '' then options = cjson.decode(ARGV[OPTIONS + i]) end
+      if options.maxPast then
+        addToPast(i, options, newRecords[changes[2 * i - 1]] or oldRecords[i], revision + i)
+      end
+      newRecords[changes[2 * i - 1]] = changes[2 * i]
+    end
+  end
+  revision = revision + opCount
   appendLog(oldHead, changes, bytes)
   return true
 end

@@ -23,6 +23,13 @@ func asString(reply any) string {
 	return text
 }
 
+func asStrings(reply any) (texts []string) {
+	for _, element := range asList(reply) {
+		texts = append(texts, asString(element))
+	}
+	return texts
+}
+
 func asInt(reply any) int64 {
 	n, _ := reply.(int64)
 	return n

@@ -1,4 +1,4 @@
--- The last part of the commit script. It writes the drafts, the queues and the change log.
+-- The last part of the commit script. It writes the drafts, the histories, the queues and the change log.
 
 for topic, expiresAt in pairs(mendedExpiries) do
   call('ZREM', EXPIRY, topic)
@@ -18,7 +18,7 @@ end
 -- Each of these lists holds the arguments of one command, so that all the topics share that command.
 local setRecords, removeTopics, removeShapes, addTopics, addShapes = {}, {}, {}, {}, {}
 local addExpiries, removeExpiries, setSequences, removeSequences = {}, {}, {}, {}
-local setDedupIndexes, addDedupExpiries = {}, {}
+local setDedupIndexes, addDedupExpiries, setTombstones, removeTombstones = {}, {}, {}, {}
 local usageDeltas = {} -- by fingerprint
 
 -- Adds one or two arguments to a list.
@@ -39,6 +39,12 @@ for _, draft in ipairs(draftList) do
   elseif draft.removed then
     add(removeTopics, topic)
     add(removeShapes, shapeKey(topic))
+  end
+
+  if draft.tombstone then
+    add(setTombstones, topic, draft.tombstone)
+  elseif not oldRecords[draft.first] and not isUnchanged(draft) then
+    add(removeTombstones, topic) -- Even without history, as one may be left from when the topic had it.
   end
 
   if draft.expiresAt ~= (draft.oldExpiresAt or 0) then
@@ -86,6 +92,11 @@ write('HDEL', SEQUENCES, removeSequences)
 write('HSET', DEDUP, setDedupIndexes)
 write('HSET', DEDUP_ENTRIES, newDedupEntries)
 write('ZADD', DEDUP_EXPIRY, addDedupExpiries)
+write('HSET', TOMBSTONES, setTombstones)
+write('HDEL', TOMBSTONES, removeTombstones)
+for _, historyWrite in ipairs(historyWrites) do
+  historyWrite[1](unpack(historyWrite, 2))
+end
 for fingerprint, delta in pairs(usageDeltas) do
   if delta ~= 0 then
     local count = call('HINCRBY', USAGE, fingerprint, delta)
@@ -94,7 +105,7 @@ for fingerprint, delta in pairs(usageDeltas) do
   end
 end
 
-if #KEYS >= FIRST_QUEUE_KEY then
+if #KEYS >= FIRST_QUEUE_KEY and firstHistoryKey ~= FIRST_QUEUE_KEY then
   local topicsByQueue = {} -- by where the queue starts in KEYS
   for _, draft in ipairs(draftList) do
     if draft.queuedChange then

@@ -15,7 +15,7 @@ var luaFiles embed.FS
 
 // The scripts. A library comes before the files that use it.
 var (
-	commitScript = newScript("common.lua", "commit.lua", "replace.lua",
+	commitScript = newScript("common.lua", "commit.lua", "archive.lua", "replace.lua",
 		// Lua creates a script's functions anew on every call. In this order, the shortcut does not pay for these.
 		"dedup.lua", "sequences.lua", "queue.lua", "damage.lua", "apply.lua", "save.lua")
 	workScript     = newScript("common.lua", "queue.lua", "plain.lua", "work.lua")

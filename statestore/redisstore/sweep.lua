@@ -1,10 +1,11 @@
 -- Frees the dedup keys of topics whose windows have all passed, and finds values that have
--- expired. It implements storage.Engine.Sweep.
+-- expired and histories that need a trim. It implements storage.Engine.Sweep.
 --
--- Takes    the keys that are named below, and the most topics for each of the two jobs
--- Returns  {head, registry hash, how many topics' dedup keys were examined, {expired topic, ...}}
+-- Takes    the keys that are named below, and the most topics for each of the three jobs
+-- Returns  {head, registry hash, how many topics' dedup keys were examined, {expired topic, ...},
+--          {topic to trim, ...}}
 
-local STATE, EXPIRY, DEDUP, DEDUP_ENTRIES, DEDUP_EXPIRY = unpack(KEYS)
+local STATE, EXPIRY, DEDUP, DEDUP_ENTRIES, DEDUP_EXPIRY, HISTORY_EXPIRY = unpack(KEYS)
 local limit = ARGV[1]
 
 local head, registryHash = unpack(call('HMGET', STATE, 'head', REGISTRY_HASH))
@@ -39,4 +40,5 @@ if #due > 0 then
   end
 end
 local expired = call('ZRANGEBYSCORE', EXPIRY, '-inf', nowText, 'LIMIT', 0, limit)
-return {head, registryHash or '', #due, expired}
+local aged = call('ZRANGEBYSCORE', HISTORY_EXPIRY, '-inf', nowText, 'LIMIT', 0, limit)
+return {head, registryHash or '', #due, expired, aged}

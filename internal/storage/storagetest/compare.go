@@ -29,11 +29,12 @@ const comparisonSteps = 1500
 // cover, so that it cannot pass by doing too little.
 func Compare(ctx context.Context, seed uint64, a, b Backend) (err error) {
 	c := &comparison{
-		ctx:      ctx,
-		random:   rand.New(rand.NewPCG(seed, seed)),
-		backends: [2]Backend{a, b},
-		now:      startTime,
-		seen:     map[string]bool{},
+		ctx:           ctx,
+		random:        rand.New(rand.NewPCG(seed, seed)),
+		historyRandom: rand.New(rand.NewPCG(seed, 0)),
+		backends:      [2]Backend{a, b},
+		now:           startTime,
+		seen:          map[string]bool{},
 	}
 	for i, backend := range c.backends {
 		backend.SetClock(c.now)
@@ -60,6 +61,7 @@ func Compare(ctx context.Context, seed uint64, a, b Backend) (err error) {
 func wantedOutcomes() []string {
 	outcomes := []string{
 		"redelivery", "delivery of an expiry", "exhausted letter", "refused settlement", "resumed scan",
+		"resumed history", "tombstone in the past", "aged history",
 	}
 	for verdict := storage.Passed; verdict <= storage.RegistryChanged; verdict++ {
 		outcomes = append(outcomes, verdictOutcome(verdict))
@@ -76,11 +78,12 @@ func settleOutcome(action storage.SettleAction) string { return fmt.Sprintf("set
 
 // A comparison is one run of Compare.
 type comparison struct {
-	ctx      context.Context
-	random   *rand.Rand
-	backends [2]Backend
-	engines  [2]storage.Engine
-	now      time.Time
+	ctx           context.Context
+	random        *rand.Rand
+	historyRandom *rand.Rand // see useHistoryRandom
+	backends      [2]Backend
+	engines       [2]storage.Engine
+	now           time.Time
 
 	partition int             // where the current step works
 	leases    []heldLease     // the most recent leases, some of which have ended
@@ -138,6 +141,7 @@ func (c *comparison) step() {
 		c.lease, c.lease, c.lease, c.settle, c.settle, c.settle,
 		c.readQueue, c.administerQueue,
 	)()
+	c.historyStep()
 }
 
 // The durations of a comparison are multiples of tick, so that deadlines often fall exactly on the present.

@@ -62,6 +62,7 @@ func (c *comparison) commitPlainPuts() {
 	for i := range txns {
 		op := put(pick(c, "P.1.X", "P.2.X", "P.3.X"), fmt.Sprint(c.random.IntN(100)))
 		op.RegistryHash = hash
+		op.History = c.historyLimits(op.Topic)
 		op.SameSchemaName = c.oneIn(2)
 		if c.oneIn(8) {
 			op.Fingerprint = "f2"
@@ -89,8 +90,10 @@ func (c *comparison) randomOp(topic topicpath.Topic) storage.Op {
 	op := storage.Op{
 		Action: pick(c,
 			storage.Put, storage.Put, storage.Put, storage.Put, storage.Delete, storage.Check, storage.Restore),
-		Topic:  topic,
-		Queues: queuesOf(topic),
+		Topic:     topic,
+		Queues:    queuesOf(topic),
+		History:   c.historyLimits(topic),
+		WrittenBy: "d:e f",
 	}
 	if c.oneIn(2) {
 		op.RegistryHash = c.registryHash()

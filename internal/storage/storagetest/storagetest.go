@@ -64,6 +64,15 @@ var tests = []struct {
 	{"RestoreKeepsTheLastSequences", testRestoreKeepsTheLastSequences},
 	{"Imports", testImports},
 
+	{"History/Changes", testHistoryChanges},
+	{"History/NotAskedFor", testHistoryNotAskedFor},
+	{"History/ByCount", testHistoryByCount},
+	{"History/ByAge", testHistoryByAge},
+	{"History/At", testHistoryAt},
+	{"History/Gap", testHistoryGap},
+	{"History/NewLimits", testHistoryNewLimits},
+	{"History/Merge", testHistoryMerge},
+
 	{"LogTrimming", testLogTrimming},
 	{"LogWait", testLogWait},
 	{"States", testStates},
