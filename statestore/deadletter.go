@@ -87,3 +87,26 @@ func (s *Store) DropDeadLetter(ctx context.Context, subscription string, topic t
 	}
 	return s.queues.DropDeadLetter(ctx, sub, topic)
 }
+
+// ReplayAllDeadLetters is [Store.ReplayDeadLetter] for each of a subscription's dead letters, and returns
+// how many it replayed.
+//
+// It is not atomic: it takes up to 256 letters at a time, and passes each topic once. So a letter that dies
+// meanwhile may stay. After ErrOutcomeUnknown some letters are done, and it is safe to repeat.
+func (s *Store) ReplayAllDeadLetters(ctx context.Context, subscription string) (replayed int, err error) {
+	sub, err := s.subscriptionToWork(ctx, subscription)
+	if err != nil {
+		return 0, err
+	}
+	return s.queues.ReplayAllDeadLetters(ctx, sub)
+}
+
+// DropAllDeadLetters removes a subscription's dead letters, and returns how many it removed.
+// It works in steps, as [Store.ReplayAllDeadLetters] does.
+func (s *Store) DropAllDeadLetters(ctx context.Context, subscription string) (dropped int, err error) {
+	sub, err := s.subscriptionToWork(ctx, subscription)
+	if err != nil {
+		return 0, err
+	}
+	return s.queues.DropAllDeadLetters(ctx, sub)
+}

@@ -86,10 +86,11 @@ type Queues interface {
 	// first topic that is not below from. It stops after the letter that brings the
 	// total size of their stored forms to maxBytes. It reads them with [ReadDeadLetter].
 	DeadLetters(ctx context.Context, partition int, q Queue, from string, limit, maxBytes int) ([]Delivery, error)
-	// SetDeadLetter makes letter the dead letter of its topic. If letter.Count is 0, it
-	// removes the topic's dead letter instead, but only if that has the same Until. So
-	// a caller cannot remove a newer letter than the one it has read.
+	// SetDeadLetter makes letter the dead letter of its topic.
 	SetDeadLetter(ctx context.Context, partition int, q Queue, letter Delivery) error
+	// RemoveDeadLetters removes the dead letters of up to MaxCommitOps topics, each only if it has
+	// the same Until. So a caller cannot remove a newer letter than the one it has read.
+	RemoveDeadLetters(ctx context.Context, partition int, q Queue, letters []Delivery) error
 
 	// Backlog returns a page of a queue's topics, and the cursor of the next page. The
 	// cursor is "" before the first page and after the last. Topics come in any order,
@@ -237,7 +238,7 @@ func ReadDeadLetter(topic topicpath.Topic, data []byte) Delivery {
 	if !letter.Topic.IsValid() {
 		letter.Change = Change{Topic: topic, Record: Record{Damaged: append([]byte{}, data...)}}
 	}
-	letter.Count = max(letter.Count, 1) // To SetDeadLetter, a count of 0 means a removal.
+	letter.Count = max(letter.Count, 1) // A count of 0 stands for no delivery.
 	return letter
 }
 

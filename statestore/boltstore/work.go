@@ -208,9 +208,6 @@ func (e *engine) DeadLetters(
 
 func (e *engine) SetDeadLetter(_ context.Context, index int, spec storage.Queue, letter storage.Delivery) error {
 	topic := letter.Topic.String()
-	if letter.Count <= 0 {
-		return e.removeDeadLetter(index, spec.ID, topic, letter.Until)
-	}
 	return e.update(index, func(p *partition) (changed bool) {
 		if q := p.findOrCreateQueue(spec.ID); q != nil {
 			q.put(deadLettersBucket, []byte(topic), letter.Append(nil))
@@ -219,15 +216,17 @@ func (e *engine) SetDeadLetter(_ context.Context, index int, spec storage.Queue,
 	})
 }
 
-// removeDeadLetter removes a topic's dead letter if that died at the given time.
-func (e *engine) removeDeadLetter(index int, id, topic string, diedAt int64) error {
-	return e.updateQueue(index, id, func(q *queue) (changed bool) {
-		stored, _ := storage.ParseDelivery(topic, q.get(deadLettersBucket, topic)) // A damaged header has no time.
-		if stored.Until != diedAt {
-			return false
+func (e *engine) RemoveDeadLetters(_ context.Context, index int, spec storage.Queue, letters []storage.Delivery) error {
+	return e.updateQueue(index, spec.ID, func(q *queue) (changed bool) {
+		for _, letter := range letters {
+			topic := letter.Topic.String()
+			stored, _ := storage.ParseDelivery(topic, q.get(deadLettersBucket, topic)) // A damaged header has no time.
+			if stored.Until == letter.Until {
+				q.delete(deadLettersBucket, []byte(topic))
+				changed = true
+			}
 		}
-		q.delete(deadLettersBucket, []byte(topic))
-		return true
+		return changed
 	})
 }
 

@@ -118,9 +118,17 @@ func (e *engine) DeadLetters(
 }
 
 func (e *engine) SetDeadLetter(ctx context.Context, partition int, q storage.Queue, letter storage.Delivery) error {
-	args := []any{"removeDeadLetter", letter.Topic.String(), letter.Until}
-	if letter.Count > 0 {
-		args = []any{"putDeadLetter", letter.Topic.String(), letter.Append(nil)}
+	keys := e.workKeys(partition, q)
+	_, err := e.runOnce(ctx, workScript, keys, "putDeadLetter", letter.Topic.String(), letter.Append(nil))
+	return err
+}
+
+func (e *engine) RemoveDeadLetters(
+	ctx context.Context, partition int, q storage.Queue, letters []storage.Delivery,
+) error {
+	args := []any{"removeDeadLetters"}
+	for _, letter := range letters {
+		args = append(args, letter.Topic.String(), letter.Until)
 	}
 	_, err := e.runOnce(ctx, workScript, e.workKeys(partition, q), args...)
 	return err

@@ -263,15 +263,17 @@ function methods.replaceDeadLetter()
   return {1}
 end
 
--- Takes    a topic, and the time at which its dead letter must have died to be removed
+-- Takes    for each letter: its topic, and the time at which it must have died to be removed
 -- Returns  {}
-function methods.removeDeadLetter()
-  local topic, expectedDiedAt = ARGV[2], ARGV[3]
-  -- A letter whose header is damaged has no time. See storage.ReadDeadLetter.
-  local diedAt = match(call('HGET', DEAD_LETTERS, topic) or '', '^%d+ %d+ %d+ (%d+) [^ ]* ') or 0
-  if tonumber(diedAt) == tonumber(expectedDiedAt) then
-    call('HDEL', DEAD_LETTERS, topic)
-    call('ZREM', DEAD_TOPICS, topic)
+function methods.removeDeadLetters()
+  for i = 2, #ARGV, 2 do
+    local topic, expectedDiedAt = ARGV[i], ARGV[i + 1]
+    -- A letter whose header is damaged has no time. See storage.ReadDeadLetter.
+    local diedAt = match(call('HGET', DEAD_LETTERS, topic) or '', '^%d+ %d+ %d+ (%d+) [^ ]* ') or 0
+    if tonumber(diedAt) == tonumber(expectedDiedAt) then
+      call('HDEL', DEAD_LETTERS, topic)
+      call('ZREM', DEAD_TOPICS, topic)
+    end
   end
   return {}
 end

@@ -177,8 +177,14 @@ func (c *comparison) changeDeadLetter(q storage.Queue) {
 		return
 	}
 	letter := pick(c, letters...)
-	letter.Count = pick(c, 0, 0, 9)
 	letter.Until += pick[int64](c, 0, 0, 1)
+	if !c.oneIn(3) {
+		tell(c, fmt.Sprintf("RemoveDeadLetters %v %+v", q, letter), func(e storage.Engine) error {
+			return e.RemoveDeadLetters(c.ctx, c.partition, q, []storage.Delivery{letter})
+		})
+		return
+	}
+	letter.Count = 9
 	tell(c, fmt.Sprintf("SetDeadLetter %v %+v", q, letter), func(e storage.Engine) error {
 		return e.SetDeadLetter(c.ctx, c.partition, q, letter)
 	})

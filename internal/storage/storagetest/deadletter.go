@@ -57,6 +57,9 @@ func testSetDeadLetter(s *suite) {
 	set := func(letter storage.Delivery) {
 		testkit.Check(s, s.engine.SetDeadLetter(s.Context(), partition, jobs, letter))
 	}
+	remove := func(letters ...storage.Delivery) {
+		testkit.Check(s, s.engine.RemoveDeadLetters(s.Context(), partition, jobs, letters))
+	}
 	topic := topicpath.MustParse("A.1.X")
 	record := storage.Record{Revision: 7, SchemaName: schemaName, Fingerprint: fingerprint, Body: []byte("a b")}
 	letter := storage.Delivery{
@@ -71,12 +74,17 @@ func testSetDeadLetter(s *suite) {
 	outdatedRemoval := removal
 	outdatedRemoval.Until--
 
-	set(removal) // There is no queue yet.
+	other := letter
+	other.Topic = topicpath.MustParse("A.1.Y")
+
+	remove(removal) // There is no queue yet.
 	set(letter)
-	set(outdatedRemoval)
+	set(other)
+	remove(outdatedRemoval, other)
 	s.equal(s.deadLetters("", 10, manyBytes), []storage.Delivery{letter})
 	s.equal(s.queueSize(), storage.QueueSize{DeadLetters: 1})
-	set(removal)
+	set(other)
+	remove(removal, other)
 	s.equal(len(s.deadLetters("", 10, manyBytes)), 0)
 	s.equal(s.queueSize(), storage.QueueSize{})
 }

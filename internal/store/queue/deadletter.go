@@ -8,6 +8,7 @@ import (
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/rules"
 	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/internal/store/tenant"
 	"github.com/statestored/statestored/topicpath"
 )
 
@@ -77,42 +78,89 @@ func (m *Manager) readDeadLetters(
 
 // ReplayDeadLetter queues a dead letter's topic again, in its present state, and removes the letter.
 func (m *Manager) ReplayDeadLetter(ctx context.Context, sub rules.Subscription, topic topicpath.Topic) error {
-	letter, err := m.deadLetter(ctx, sub, topic)
-	if err != nil {
-		return err
-	}
-	err = Add(ctx, m.tenant, m.tenant.PartitionOf(topic), sub, []Request{{Topic: topic, Removal: letter.Removal}})
-	m.wakeWorkers(sub)
-	if err != nil {
-		return err
-	}
-	return m.removeDeadLetter(ctx, sub, letter)
+	return m.handleDeadLetter(ctx, sub, topic, m.replay)
 }
 
 // DropDeadLetter removes a topic's dead letter.
 func (m *Manager) DropDeadLetter(ctx context.Context, sub rules.Subscription, topic topicpath.Topic) error {
-	letter, err := m.deadLetter(ctx, sub, topic)
+	return m.handleDeadLetter(ctx, sub, topic, m.drop)
+}
+
+// ReplayAllDeadLetters is ReplayDeadLetter for each letter of a subscription. It returns how many it replayed.
+func (m *Manager) ReplayAllDeadLetters(ctx context.Context, sub rules.Subscription) (int, error) {
+	return m.handleAllDeadLetters(ctx, sub, m.replay)
+}
+
+// DropAllDeadLetters is DropDeadLetter for each letter of a subscription. It returns how many it dropped.
+func (m *Manager) DropAllDeadLetters(ctx context.Context, sub rules.Subscription) (int, error) {
+	return m.handleAllDeadLetters(ctx, sub, m.drop)
+}
+
+// A letterHandler replays or drops up to storage.MaxCommitOps dead letters of one partition.
+type letterHandler func(context.Context, *tenant.Partition, rules.Subscription, []storage.Delivery) error
+
+// handleDeadLetter handles a topic's dead letter, or returns errcode.TopicNotFound.
+func (m *Manager) handleDeadLetter(
+	ctx context.Context, sub rules.Subscription, topic topicpath.Topic, handle letterHandler,
+) error {
+	letter, found, err := FindDeadLetter(ctx, m.tenant, sub, topic)
 	if err != nil {
 		return err
 	}
-	return m.removeDeadLetter(ctx, sub, letter)
-}
-
-// deadLetter returns a topic's dead letter, or errcode.TopicNotFound.
-func (m *Manager) deadLetter(
-	ctx context.Context, sub rules.Subscription, topic topicpath.Topic,
-) (storage.Delivery, error) {
-	letter, found, err := FindDeadLetter(ctx, m.tenant, sub, topic)
-	if err == nil && !found {
-		err = errcode.TopicNotFound.Errorf("the subscription %s has no dead letter of %s",
+	if !found {
+		return errcode.TopicNotFound.Errorf("the subscription %s has no dead letter of %s",
 			sub.Name, errcode.Quote(topic.String()))
 	}
-	return letter, err
+	return handle(ctx, m.tenant.PartitionOf(topic), sub, []storage.Delivery{letter})
 }
 
-// removeDeadLetter removes a letter, unless a newer one of the same topic has replaced it.
-func (m *Manager) removeDeadLetter(ctx context.Context, sub rules.Subscription, letter storage.Delivery) error {
-	// A Count of 0 asks the engine to remove the letter that has this Until.
-	removal := storage.Delivery{Change: storage.Change{Topic: letter.Topic}, Until: letter.Until}
-	return m.tenant.Engine.SetDeadLetter(ctx, m.tenant.PartitionOf(letter.Topic).Index, sub.Queue(), removal)
+// handleAllDeadLetters handles a page of letters at a time. It passes each topic once, so it ends even if
+// workers give up on the replayed messages as fast as they come.
+func (m *Manager) handleAllDeadLetters(ctx context.Context, sub rules.Subscription, handle letterHandler) (int, error) {
+	handled := 0
+	for _, index := range m.topicsOf(sub).Partitions() {
+		p := m.tenant.Partitions[index]
+		err := WalkDeadLetters(ctx, m.tenant, p, sub, func(letters []storage.Delivery) error {
+			if err := ctx.Err(); err != nil {
+				return errcode.Unavailable.Errorf("the request was given up: %w", err)
+			}
+			if err := handle(ctx, p, sub, letters); err != nil {
+				return err
+			}
+			handled += len(letters)
+			return nil
+		})
+		if err != nil && handled > 0 {
+			// The cause is not wrapped, because its code could say that nothing was written.
+			return handled, errcode.OutcomeUnknown.Errorf(
+				"only %d dead letters are known to be done; repeat the request: %v", handled, err)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return handled, nil
+}
+
+// replay queues the topics before it removes their letters, so a failure in between loses no message.
+func (m *Manager) replay(
+	ctx context.Context, p *tenant.Partition, sub rules.Subscription, letters []storage.Delivery,
+) error {
+	requests := make([]Request, len(letters))
+	for i, letter := range letters {
+		requests[i] = Request{Topic: letter.Topic, Removal: letter.Removal}
+	}
+	err := Add(ctx, m.tenant, p, sub, requests)
+	m.wakeWorkers(sub)
+	if err != nil {
+		return err
+	}
+	return m.drop(ctx, p, sub, letters)
+}
+
+// drop removes each letter, unless a newer one of the same topic has replaced it.
+func (m *Manager) drop(
+	ctx context.Context, p *tenant.Partition, sub rules.Subscription, letters []storage.Delivery,
+) error {
+	return m.tenant.Engine.RemoveDeadLetters(ctx, p.Index, sub.Queue(), letters)
 }
