@@ -124,12 +124,13 @@ func (r *Registry) SetStatus(
 }
 
 // Define adds a topic definition, or replaces the one with the same name, and reports
-// which it did. It ignores DeprecatedAt and SunsetAt, which only SetState sets.
+// which it did. It ignores DeprecatedAt and SunsetAt, which only SetState sets, and Warnings.
 func (r *Registry) Define(
 	ctx context.Context, def schemareg.Definition,
 ) (stored schemareg.Definition, created bool, err error) {
 	def.DeprecatedAt = time.Time{}
 	def.SunsetAt = time.Time{}
+	def.Warnings = nil
 	put := jsonRequest(http.MethodPut, definitionPath(def.Name), def)
 	stored, err = exchange(ctx, r.client, put, func(a answer) (schemareg.Definition, error) {
 		created = a.created()

@@ -9,7 +9,7 @@ import (
 )
 
 // Define adds a definition, or replaces the whole definition with the same name. It returns
-// the definition as it is stored, and whether it is new. It is safe to repeat.
+// the definition as it is stored, with any Warnings, and whether it is new. It is safe to repeat.
 //
 // The error is [ErrDefinitionConflict] if the pattern overlaps that of another definition,
 // or if [Registry.SetState] would refuse the change of State. It is
@@ -24,6 +24,7 @@ func (r *Registry) Define(ctx context.Context, def Definition) (stored Definitio
 		return Definition{}, false, err
 	}
 	stored, err = after.definitionNamed(def.Name)
+	stored.Warnings = after.warningsForDefinition(def.Name)
 	return stored, created, err
 }
 

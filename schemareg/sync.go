@@ -28,7 +28,7 @@ type SyncReport struct {
 	Changes []Event `json:"changes"`
 	// Undeclared lists what the registry has and the folder lacks. Sync leaves it in place.
 	Undeclared []Undeclared `json:"undeclared"`
-	// Warnings are about the folder's schemas, and about the files that were passed over.
+	// Warnings are about the folder's schemas and definitions, and about the files that were passed over.
 	Warnings []Warning `json:"warnings,omitempty"`
 }
 
@@ -93,6 +93,7 @@ func (r *Registry) Sync(ctx context.Context, fsys fs.FS, opts SyncOptions) (Sync
 	for _, registration := range registered {
 		report.Warnings = append(report.Warnings, registration.Warnings...)
 	}
+	report.Warnings = append(report.Warnings, after.warningsForDeclarations(contents.declarations)...)
 	report.Warnings = append(report.Warnings, contents.passedOver...)
 	if opts.Check {
 		for i := range report.Changes {

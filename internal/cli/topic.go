@@ -130,6 +130,9 @@ func topicDefineCommand() *cobra.Command {
 			return err
 		}
 		c.printDefinition(defined)
+		if !c.out.asJSON {
+			c.printWarnings(defined.Name, defined.Warnings)
+		}
 		return nil
 	})
 }
