@@ -40,6 +40,13 @@ func (c *Client) Apply(ctx context.Context, op statestore.Op) (statestore.Result
 }
 
 func (c *Client) applyStamped(ctx context.Context, op statestore.Op) (statestore.Result, error) {
+	if op.KeepExpiry && op.Action == statestore.Put { // A batch has no place for it.
+		put, err := putRequest(http.MethodPut, statePrefix, op)
+		if err != nil {
+			return statestore.Result{}, err
+		}
+		return exchange(ctx, c, put, decodeResult)
+	}
 	encoded, err := wire.EncodeOp(op)
 	if err != nil {
 		return statestore.Result{}, err
@@ -56,19 +63,24 @@ func (c *Client) Validate(ctx context.Context, op statestore.Op) (statestore.Res
 }
 
 func (c *Client) validateStamped(ctx context.Context, op statestore.Op) (statestore.Result, error) {
-	put, err := wire.NewPutRequest(op)
+	post, err := putRequest(http.MethodPost, "/v1/validate/", op)
 	if err != nil {
 		return statestore.Result{}, err
 	}
-	post := request{
-		method:   http.MethodPost,
-		path:     "/v1/validate/" + url.PathEscape(put.Topic.String()),
-		query:    put.Query,
-		header:   put.Header,
-		body:     put.Body,
-		readOnly: true,
-	}
+	post.readOnly = true
 	return exchange(ctx, c, post, decodeResult)
+}
+
+const statePrefix = "/v1/state/"
+
+// putRequest returns a put as a request of its own, to the route whose path is prefix and then the topic.
+func putRequest(method, prefix string, op statestore.Op) (request, error) {
+	put, err := wire.NewPutRequest(op)
+	if err != nil {
+		return request{}, err
+	}
+	path := prefix + url.PathEscape(put.Topic.String())
+	return request{method: method, path: path, query: put.Query, header: put.Header, body: put.Body}, nil
 }
 
 // decodeResult refuses JSON without an outcome, so that another server's "{}" is not taken for a success.

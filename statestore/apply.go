@@ -52,13 +52,18 @@ func (s *Store) ApplyBatch(ctx context.Context, ops []Op) ([]BatchItem[Result], 
 func (s *Store) Validate(ctx context.Context, op Op) (Result, error) {
 	op.Action = Put
 	item := s.applyEach(ctx, []Op{op}, s.checkEach)[0]
-	if errors.Is(item.Err, ErrOutcomeUnknown) { // A dry run has certainly written nothing.
+	return asDryRun(item.Value, item.Err)
+}
+
+// asDryRun rewords the outcome of a write whose guards were only tested.
+func asDryRun(result Result, err error) (Result, error) {
+	if errors.Is(err, ErrOutcomeUnknown) { // A dry run has certainly written nothing.
 		return Result{}, errcode.Unavailable.Errorf("storage did not answer")
 	}
-	if item.Value.Outcome == Applied {
-		item.Value.Outcome = Valid
+	if result.Outcome == Applied {
+		result.Outcome = Valid
 	}
-	return item.Value, item.Err
+	return result, err
 }
 
 // applyEach writes operations, and repeats those that met a changed registry.

@@ -31,6 +31,11 @@ type Op struct {
 	Form schemareg.JSONForm
 	// Version limits the put to one version, such as "1.2", or to one major, such as "1".
 	Version string
+
+	// KeepExpiry gives a put the time of expiry of the value that it replaces, which may be never.
+	// A TTL then counts only if the topic holds no value. A client cannot send such a put in a
+	// batch or a transaction, and refuses it there with ErrInvalidRequest.
+	KeepExpiry bool
 }
 
 // Validate checks that the fields of op go together. It does not check the value against

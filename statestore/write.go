@@ -212,6 +212,7 @@ func (s *Store) buildGuards(_ context.Context, w *write) error {
 	op.Body = w.body
 	op.WrittenBy = s.policy.WrittenBy(env.Producer.ID)
 	op.TTL = env.TTL
+	op.KeepExpiry = w.op.KeepExpiry
 	op.SchemaName = keys.SchemaName(w.writer)
 	op.Fingerprint = env.Fingerprint.String()
 	// Only a put that names its version, or that was converted, may change a topic's major.

@@ -32,7 +32,7 @@ const (
 //
 // The value keeps its Attributes, CorrelationID, SessionID and TTL, and the TTL starts
 // again. The other envelope fields describe the earlier write, so they are not kept. To
-// set any of them, use [Type.UpdateEnvelope].
+// set any of them, use [Type.UpdateEnvelope]. To keep the time of expiry, use [Type.UpdateWith].
 //
 // A value of a newer minor than the local schema stays of that minor. It is refused with
 // [ErrNewerMinor] if the fields that the local schema lacks hold more than their defaults.
@@ -54,12 +54,28 @@ func (t *Type[T]) Update(
 func (t *Type[T]) UpdateEnvelope(
 	ctx context.Context, env avroenv.Envelope, change func(v *T, exists bool) error,
 ) (statestore.Result, error) {
+	return t.UpdateWith(ctx, env, UpdateOptions{}, change)
+}
+
+// UpdateOptions say how [Type.UpdateWith] writes. With the zero value, it is [Type.UpdateEnvelope].
+type UpdateOptions struct {
+	// KeepExpiry leaves the value's time of expiry as it is, so the TTL does not start again.
+	// A TTL then counts only if the update creates the value. A server that is too old
+	// to keep the time refuses the update with [statestore.ErrInvalidRequest].
+	KeepExpiry bool
+}
+
+// UpdateWith is UpdateEnvelope with options.
+func (t *Type[T]) UpdateWith(
+	ctx context.Context, env avroenv.Envelope, opts UpdateOptions, change func(v *T, exists bool) error,
+) (statestore.Result, error) {
 	delay := backoff.Delay{First: firstConflictDelay, Longest: longestConflictDelay}
 	for {
 		op, err := t.prepareUpdate(ctx, env, change)
 		if err != nil {
 			return statestore.Result{}, err
 		}
+		op.KeepExpiry = opts.KeepExpiry
 		result, err := t.backend.Apply(ctx, op)
 		if !errors.Is(err, statestore.ErrRevisionMismatch) {
 			return result, err

@@ -57,7 +57,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	addSection(root, "Values:",
-		getCommand(), putCommand(), deleteCommand(), listCommand(), treeCommand(), watchCommand(),
+		getCommand(), putCommand(), patchCommand(), deleteCommand(), listCommand(), treeCommand(), watchCommand(),
 		loadCommand(), decodeCommand(), subscriptionCommand())
 	addSection(root, "Registry:",
 		schemaCommand(), topicCommand(), ackCommand(), syncCommand(), eventsCommand())

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/statestored/statestored/topicpath"
 )
 
+// putFlags are the flags of put, most of which patch has too.
 type putFlags struct {
 	op         statestore.Op // the parts of the write that flags set
 	file       string
@@ -29,10 +31,23 @@ func putCommand() *cobra.Command {
 		Args: cobra.RangeArgs(1, 2),
 	}
 	flags := cmd.Flags()
-	envelope := &f.op.Envelope
-	flags.StringVarP(&f.file, "file", "f", stdioPath, "the `file` that has the value, if no argument does")
 	flags.StringVar(&f.op.Version, "version", "",
 		"the version to write the value in, such as 1.2, or a major such as 2")
+	f.add(cmd)
+	flags.BoolVar(&f.op.KeepExpiry, "keep-expiry", false, "expire when the value that is replaced would have")
+	return remote(cmd, completeTopic, func(c *call) error {
+		if f.dryRun {
+			return f.write(c, c.client.Validate)
+		}
+		return f.write(c, c.client.Apply)
+	})
+}
+
+// add adds the flags that mean the same to put and to patch.
+func (f *putFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	envelope := &f.op.Envelope
+	flags.StringVarP(&f.file, "file", "f", stdioPath, "the `file` that has the value, if no argument does")
 	flags.Var((*duration)(&envelope.TTL), "ttl", "how long until the value expires")
 	flags.StringVar(&envelope.Producer.ID, "producer", "", "the producer's `id`")
 	flags.StringVar(&envelope.MessageID, "message-id", "", "an `id` that makes the write safe to repeat")
@@ -40,10 +55,10 @@ func putCommand() *cobra.Command {
 	flags.StringToStringVar(&envelope.Attributes, "attribute", nil, "a `name=value` for the envelope")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "check the write, and store nothing")
 	f.ifRevision.add(cmd)
-	return remote(cmd, completeTopic, f.run)
 }
 
-func (f *putFlags) run(c *call) error {
+// write gathers an Op from the arguments and the flags, passes it to apply, and prints the result.
+func (f *putFlags) write(c *call, apply func(context.Context, statestore.Op) (statestore.Result, error)) error {
 	topic, err := topicpath.Parse(c.args[0])
 	if err != nil {
 		return err
@@ -57,10 +72,6 @@ func (f *putFlags) run(c *call) error {
 	op.JSON = value
 	op.If = f.ifRevision.condition()
 
-	apply := c.client.Apply
-	if f.dryRun {
-		apply = c.client.Validate
-	}
 	result, err := apply(c.ctx, op)
 	if errors.Is(err, statestore.ErrInvalidPayload) || errors.Is(err, statestore.ErrTooLarge) {
 		return withFileKind(err, value, filekind.Values)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/statestored/statestored/client"
 	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
@@ -27,8 +26,8 @@ func subscriptionCommand() *cobra.Command {
 		settleCommand("dead-letter", "Give up on a message", statestore.MoveToDeadLetters),
 		republishCommand(),
 		deadLettersCommand(),
-		deadLetterActionCommand("replay", "Turn a dead letter into a message again", (*client.Client).ReplayDeadLetter),
-		deadLetterActionCommand("drop", "Forget a dead letter", (*client.Client).DropDeadLetter))
+		replayCommand(),
+		dropCommand())
 	cmd.Aliases = []string{"sub"}
 	return cmd
 }

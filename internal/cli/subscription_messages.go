@@ -2,12 +2,10 @@ package cli
 
 import (
 	"cmp"
-	"context"
 
 	"github.com/spf13/cobra"
 
 	"github.com/statestored/statestored/avroenv"
-	"github.com/statestored/statestored/client"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
@@ -116,49 +114,6 @@ func republishCommand() *cobra.Command {
 			c.out.linef("%s: %s, revision %d", result.Topic, result.Outcome, result.Revision)
 		})
 		return nil
-	})
-}
-
-func deadLettersCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "dead-letters NAME",
-		Short: "List dead letters",
-		Args:  cobra.ExactArgs(1),
-	}
-	return remote(cmd, completeSubscription, func(c *call) error {
-		opts := statestore.DeadLetterOptions{Limit: statestore.MaxPageEntries}
-		for {
-			page, err := c.client.DeadLetters(c.ctx, c.args[0], opts)
-			if err != nil {
-				return err
-			}
-			if err := c.printMessages(page.Letters, "REASON"); err != nil {
-				return err
-			}
-			if page.Next == "" {
-				return nil
-			}
-			opts.Cursor = page.Next
-		}
-	})
-}
-
-// A deadLetterAction is a method of the client that replays or drops the dead letter of a topic.
-type deadLetterAction func(c *client.Client, ctx context.Context, subscription string, topic topicpath.Topic) error
-
-// deadLetterActionCommand returns 'subscription replay' or 'subscription drop'.
-func deadLetterActionCommand(name, short string, action deadLetterAction) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   name + " NAME TOPIC",
-		Short: short,
-		Args:  cobra.ExactArgs(2),
-	}
-	return remote(cmd, completeSubscription, func(c *call) error {
-		topic, err := topicpath.Parse(c.args[1])
-		if err != nil {
-			return err
-		}
-		return action(c.client, c.ctx, c.args[0], topic)
 	})
 }
 

@@ -41,6 +41,16 @@ type Subscriptions struct {
 	Subscriptions []statestore.SubscriptionState `json:"subscriptions"`
 }
 
+// Replayed is the answer to POST /v1/subscriptions/{name}/dead-letters/replay.
+type Replayed struct {
+	Replayed int `json:"replayed"`
+}
+
+// Dropped is the answer to DELETE /v1/subscriptions/{name}/dead-letters.
+type Dropped struct {
+	Dropped int `json:"dropped"`
+}
+
 // Republication is the body of POST /v1/subscriptions/{name}/republish.
 type Republication struct {
 	Receipt  string           `json:"receipt"`

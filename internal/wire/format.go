@@ -24,6 +24,9 @@ var (
 	Entry        = Format{"entry", "application/vnd.statestored.entry+json"}
 )
 
+// MergePatch is the format of a patch: a JSON Merge Patch, as in RFC 7396.
+var MergePatch = Format{"merge-patch", "application/merge-patch+json"}
+
 // Binary is the binary format of a route that carries many values. The body has
 // one of the project's own schemas, in Avro's single-object encoding.
 var Binary = Format{"avro", "application/vnd.statestored.message+avro"}

@@ -29,7 +29,8 @@ import (
 //
 // Not every form can say everything. A request has no check. JSON has no binary
 // payload and no IfPresent. An Envelope_v1 must be valid by itself, so it cannot
-// have a sequence and leave the producer to the caller's token.
+// have a sequence and leave the producer to the caller's token. Only a request can
+// keep the time of expiry, with ?keep_expiry, which a server refuses unless it knows it.
 type operation struct {
 	action    statestore.Action
 	condition statestore.Condition

@@ -27,6 +27,10 @@ func EncodeOp(op statestore.Op) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if op.KeepExpiry && op.Action == statestore.Put {
+		return nil, errcode.InvalidRequest.Errorf(
+			"a put that keeps the time of expiry cannot be sent in a batch or a transaction; apply it by itself")
+	}
 	size := len(o.envelope.Payload) + len(o.json) + len(o.envelope.Topic.String()) + opOverhead
 	dst := codec.AppendLong(make([]byte, 0, size), int64(o.action))
 	if o.action == statestore.Put {

@@ -15,7 +15,7 @@ import (
 // and POST /v1/validate/{topic} take it.
 type PutRequest struct {
 	Topic  topicpath.Topic // from the path
-	Query  url.Values      // only "version" and "ttl" count
+	Query  url.Values      // Op reads only "version" and "ttl"
 	Header http.Header
 	Format Format // of Body; one of the formats of one value
 	Body   []byte
@@ -46,6 +46,9 @@ func NewPutRequest(op statestore.Op) (PutRequest, error) {
 	}
 	if o.version != "" {
 		r.Query.Set("version", o.version)
+	}
+	if op.KeepExpiry {
+		r.Query.Set("keep_expiry", "true")
 	}
 	r.Header.Set("Content-Type", r.Format.MediaType)
 	writeConditionHeader(r.Header, o.condition)

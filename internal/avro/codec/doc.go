@@ -59,6 +59,7 @@
 //	fromjson_scalar.go  the encoder: all types that hold no other type
 //	fromjson_union.go   the encoder: choosing a union's branch
 //	union_json.go       when a union's value needs a tag, for both directions
+//	patch.go            merging a JSON Merge Patch into a binary value
 //	number.go           reading JSON numbers exactly
 //	decimal.go          decimals, in both directions
 //	time.go             dates, times and timestamps, in both directions

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/internal/store/scan"
 	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
@@ -102,4 +103,31 @@ func (c *Caller) DropDeadLetter(ctx context.Context, subscription string, topic 
 		return err
 	}
 	return store.DropDeadLetter(ctx, subscription, topic)
+}
+
+// ReplayAllDeadLetters is [statestore.Store.ReplayAllDeadLetters]. It needs [WorkSubscriptions].
+func (c *Caller) ReplayAllDeadLetters(ctx context.Context, subscription string) (replayed int, err error) {
+	store, err := c.forAllDeadLetters(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return store.ReplayAllDeadLetters(ctx, subscription)
+}
+
+// DropAllDeadLetters is [statestore.Store.DropAllDeadLetters]. It needs [WorkSubscriptions].
+func (c *Caller) DropAllDeadLetters(ctx context.Context, subscription string) (dropped int, err error) {
+	store, err := c.forAllDeadLetters(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return store.DropAllDeadLetters(ctx, subscription)
+}
+
+// forAllDeadLetters is forWriting that also reserves memory for one page of letters, and one of their topics' values.
+func (c *Caller) forAllDeadLetters(ctx context.Context) (*statestore.Store, error) {
+	store, err := c.forWriting(ctx, WorkSubscriptions)
+	if err != nil {
+		return nil, err
+	}
+	return store, c.reserve(ctx, c.gateway.budget.PageCost(2*scan.BulkBytes))
 }

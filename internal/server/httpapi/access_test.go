@@ -102,6 +102,7 @@ func probes() map[string]probe {
 
 		"GET /v1/state/*":     {pump, "", readers},
 		"PUT /v1/state/*":     {pump, `{"rpm":2}`, writers},
+		"PATCH /v1/state/*":   {pump, `{"rpm":2}`, writers},
 		"DELETE /v1/state/*":  {pump, "", writers},
 		"GET /v1/state":       {"/v1/state?under=Site.1", "", readers},
 		"DELETE /v1/state":    {"/v1/state?under=Site.1", "", writers},
@@ -125,6 +126,8 @@ func probes() map[string]probe {
 		"POST /v1/subscriptions/{name}/republish": {jobs + "/republish", republication, workers},
 
 		"GET /v1/subscriptions/{name}/dead-letters":                 {jobs + "/dead-letters", "", workers},
+		"POST /v1/subscriptions/{name}/dead-letters/replay":         {jobs + "/dead-letters/replay", "", workers},
+		"DELETE /v1/subscriptions/{name}/dead-letters":              {jobs + "/dead-letters", "", workers},
 		"POST /v1/subscriptions/{name}/dead-letters/{topic}/replay": {letter + "/replay", "", workers},
 		"DELETE /v1/subscriptions/{name}/dead-letters/{topic}":      {letter, "", workers},
 	}

@@ -124,7 +124,9 @@ func refuseOneTopicHeaders(header http.Header) error {
 }
 
 // routedMethods are all the methods that routes have, in the order of an Allow header.
-var routedMethods = []string{http.MethodGet, http.MethodHead, http.MethodPut, http.MethodPost, http.MethodDelete}
+var routedMethods = []string{
+	http.MethodGet, http.MethodHead, http.MethodPut, http.MethodPatch, http.MethodPost, http.MethodDelete,
+}
 
 // unroutedError returns the error for a request that matches no route. If the path takes
 // other methods, it also sets the Allow header.

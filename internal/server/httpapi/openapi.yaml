@@ -20,6 +20,7 @@ paths:
         - $ref: '#/components/parameters/format'
         - $ref: '#/components/parameters/version'
         - $ref: '#/components/parameters/ttl'
+        - $ref: '#/components/parameters/keep_expiry'
         - $ref: '#/components/parameters/If-Match'
         - $ref: '#/components/parameters/If-None-Match'
         - $ref: '#/components/parameters/Avro-Fingerprint'
@@ -52,6 +53,45 @@ paths:
               schema: {$ref: '#/components/schemas/Result'}
         '201':
           description: The topic had no value before.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Result'}
+        default: {$ref: '#/components/responses/Problem'}
+    patch:
+      operationId: patchValue
+      summary: Change a part of a value, atomically
+      description: "The body is a JSON Merge Patch (RFC 7396). null sets a nullable field to null, and removes a map's key. The value keeps its version, unless the patch needs a newer minor, and its time of expiry, unless ttl renews it."
+      parameters:
+        - {name: version, in: query, schema: {type: string}, description: "The major that the patch was written for. A value of another major is major_mismatch."}
+        - $ref: '#/components/parameters/ttl'
+        - $ref: '#/components/parameters/dry_run'
+        - $ref: '#/components/parameters/If-Match'
+        - $ref: '#/components/parameters/If-None-Match'
+        - $ref: '#/components/parameters/Avro-Fingerprint'
+        - $ref: '#/components/parameters/Idempotency-Key'
+        - $ref: '#/components/parameters/Envelope-Produced-At'
+        - $ref: '#/components/parameters/Envelope-Producer'
+        - $ref: '#/components/parameters/Envelope-Producer-Kind'
+        - $ref: '#/components/parameters/Envelope-Sequence'
+        - $ref: '#/components/parameters/Envelope-Causation'
+        - $ref: '#/components/parameters/Envelope-Correlation-Id'
+        - $ref: '#/components/parameters/Envelope-Session-Id'
+        - $ref: '#/components/parameters/Envelope-Attributes'
+      requestBody:
+        required: true
+        content:
+          application/merge-patch+json:
+            schema: {}
+          application/json:
+            schema: {}
+      responses:
+        '200':
+          description: The value is patched, or the patch was a duplicate or a dry run.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Result'}
+        '201':
+          description: "The patch has created the value, which takes If-None-Match: *."
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Result'}
@@ -99,6 +139,7 @@ paths:
         - $ref: '#/components/parameters/format'
         - $ref: '#/components/parameters/version'
         - $ref: '#/components/parameters/ttl'
+        - $ref: '#/components/parameters/keep_expiry'
         - $ref: '#/components/parameters/If-Match'
         - $ref: '#/components/parameters/If-None-Match'
         - $ref: '#/components/parameters/Avro-Fingerprint'
@@ -770,6 +811,29 @@ paths:
               schema: {type: object, required: [dead_letters], properties: {dead_letters: {type: array, items: {$ref: '#/components/schemas/Message'}}, next: {type: string}}}
             application/vnd.statestored.message+avro: {schema: {type: string, format: binary}}
         default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: dropAllDeadLetters
+      summary: Discard all dead letters
+      responses:
+        '200':
+          description: How many dead letters were discarded.
+          content:
+            application/json:
+              schema: {type: object, required: [dropped], properties: {dropped: {type: integer, format: int64}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/subscriptions/{name}/dead-letters/replay:
+    parameters:
+      - {name: name, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: replayAllDeadLetters
+      summary: Turn all dead letters into messages again
+      responses:
+        '200':
+          description: How many dead letters were replayed.
+          content:
+            application/json:
+              schema: {type: object, required: [replayed], properties: {replayed: {type: integer, format: int64}}}
+        default: {$ref: '#/components/responses/Problem'}
   /v1/subscriptions/{name}/dead-letters/{topic}:
     parameters:
       - {name: name, in: path, required: true, schema: {type: string}}
@@ -881,6 +945,7 @@ components:
     format: {name: format, in: query, schema: {type: string}, description: "The name of a format. It overrides Content-Type and Accept."}
     version: {name: version, in: query, schema: {type: string}, description: "The version or major that a JSON value is written in."}
     ttl: {name: ttl, in: query, schema: {type: string}, description: "How long the value lasts before it expires, such as 90s."}
+    keep_expiry: {name: keep_expiry, in: query, schema: {type: boolean}, description: "With true, the value expires when the one that it replaces would have. A TTL then counts only if the topic has no value."}
     dry_run: {name: dry_run, in: query, schema: {type: boolean}, description: "With true, answer as usual but change nothing."}
     values: {name: values, in: query, schema: {type: boolean}, description: "With false, leave the values out of the entries."}
     type: {name: type, in: query, schema: {type: string}, description: "List only what has this type. A listing of values also takes a major, such as Reading_v1."}
@@ -1154,6 +1219,7 @@ components:
         deprecation_window: {type: string}
         deprecated_at: {type: string, format: date-time}
         sunset_at: {type: string, format: date-time}
+        warnings: {type: array, items: {$ref: '#/components/schemas/Warning'}, description: "Only in the answer to a PUT. They are not stored."}
     Event:
       type: object
       description: A change of the registry.

@@ -37,10 +37,11 @@ func always(permission caller.Permission) permissionFunc {
 
 // Short names, for the tables below.
 const (
-	get  = http.MethodGet
-	put  = http.MethodPut
-	post = http.MethodPost
-	del  = http.MethodDelete
+	get   = http.MethodGet
+	put   = http.MethodPut
+	post  = http.MethodPost
+	del   = http.MethodDelete
+	patch = http.MethodPatch
 )
 
 func routes() []route {
@@ -66,10 +67,12 @@ func valueRoutes() []route {
 		{method: get, path: "/v1/state/*", handle: getValue, needs: read,
 			params: []string{"format", "as"}},
 		{method: put, path: "/v1/state/*", handle: putValue, needs: write,
-			params: []string{"format", "version", "ttl"}, carriesValues: true},
+			params: []string{"format", "version", "ttl", "keep_expiry"}, carriesValues: true},
+		{method: patch, path: "/v1/state/*", handle: patchValue, needs: write,
+			params: []string{"version", "ttl", "dry_run"}, carriesValues: true},
 		{method: del, path: "/v1/state/*", handle: deleteValue, needs: write},
 		{method: post, path: "/v1/validate/*", handle: validateValue, needs: write,
-			params: []string{"format", "version", "ttl"}, carriesValues: true},
+			params: []string{"format", "version", "ttl", "keep_expiry"}, carriesValues: true},
 
 		{method: get, path: "/v1/state", handle: listValues, needs: read,
 			params: []string{"match", "under", "type", "fingerprint", "limit", "cursor", "values", "as", "format"}},
@@ -161,6 +164,8 @@ func subscriptionRoutes() []route {
 
 		{method: get, path: subscription + "/dead-letters", handle: listDeadLetters, needs: work,
 			params: []string{"limit", "cursor", "format"}},
+		{method: post, path: subscription + "/dead-letters/replay", handle: replayAllDeadLetters, needs: work},
+		{method: del, path: subscription + "/dead-letters", handle: dropAllDeadLetters, needs: work},
 		{method: post, path: subscription + "/dead-letters/{topic}/replay", handle: replayDeadLetter, needs: work},
 		{method: del, path: subscription + "/dead-letters/{topic}", handle: dropDeadLetter, needs: work},
 	}

@@ -69,6 +69,10 @@ func (r *request) readPut() (statestore.Op, error) {
 	if err != nil {
 		return statestore.Op{}, err
 	}
+	keepExpiry, err := r.boolParam("keep_expiry", false)
+	if err != nil {
+		return statestore.Op{}, err
+	}
 	limit := r.api.gateway.MaxEnvelope()
 	if format == wire.JSON || format == wire.AvroJSON || format == wire.Entry {
 		limit *= jsonGrowth
@@ -78,7 +82,9 @@ func (r *request) readPut() (statestore.Op, error) {
 		return statestore.Op{}, err
 	}
 	parts := wire.PutRequest{Topic: topic, Query: r.query, Header: r.Header, Format: format, Body: body}
-	return parts.Op()
+	op, err := parts.Op()
+	op.KeepExpiry = keepExpiry
+	return op, err
 }
 
 // deleteValues serves DELETE /v1/state.

@@ -43,6 +43,7 @@ type Tenant struct {
 
 	lastDamageAt atomic.Int64 // when damage was last logged, in Unix seconds
 
+	turns    turns
 	pings    coalesce.Queue[struct{}, struct{}]
 	lastPoll atomic.Pointer[Poll]
 	upkeep   []upkeep // by partition; only Maintain uses it

@@ -76,7 +76,7 @@ var requests = []request{
 	{400, "GET", "/v1/state?limit=many", "", ""},
 	{404, "GET", "/v1/state/Site.2.Battery", "", ""},
 	{404, "GET", "/v1/unknown", "", ""},
-	{405, "PATCH", "/v1/state/Site.1.Battery", "", ""},
+	{405, "POST", "/v1/state/Site.1.Battery", "", ""},
 	{409, "POST", "/v1/schemas", "", incompatibleBattery},
 	{409, "PUT", "/v1/state/Site.1.Battery", "Envelope-Producer: ops\nEnvelope-Sequence: 2", `{"percent":1}`},
 	{412, "PUT", "/v1/state/Site.1.Battery", "If-None-Match: *", `{"percent":1}`},

@@ -20,6 +20,9 @@ type API interface {
 	statestore.SubscriptionManager
 	statestore.DeadLetterManager
 	Ping(context.Context) error
+	Patch(context.Context, statestore.Patch) (statestore.Result, error)
+	ReplayAllDeadLetters(ctx context.Context, subscription string) (int, error)
+	DropAllDeadLetters(ctx context.Context, subscription string) (int, error)
 }
 
 // Registry is the methods that a store's registry and a client's must implement alike.

@@ -1,0 +1,122 @@
+package statestore
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/fingerprint"
+	"github.com/statestored/statestored/internal/avro/codec"
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/schemareg"
+)
+
+// merge turns w into the put of the patched value. stored is the zero Entry if the patch creates the value.
+func (p *patcher) merge(ctx context.Context, w *write, stored Entry) error {
+	minors, err := p.minorsToTry(ctx, w, stored)
+	if err != nil {
+		return refusedByRules(err)
+	}
+	env := inheritEnvelope(p.patch.Envelope, &stored.Envelope)
+	switch {
+	case stored.Envelope.DataRef.IsZero():
+		env.Fingerprint, env.Payload, err = p.mergePayload(w, stored, minors)
+	case p.changesNothing():
+		env.Fingerprint = stored.Envelope.Fingerprint
+		env.DataRef = stored.Envelope.DataRef
+	default:
+		err = errcode.UnsupportedFormat.Errorf(
+			"the value of %s is kept elsewhere, behind a data_ref, so it cannot be patched", env.Topic)
+	}
+	w.op = Op{Envelope: env, If: IfRevision(stored.Revision), KeepExpiry: p.patch.Envelope.TTL == 0}
+	return err
+}
+
+// inheritEnvelope fills in env with the stored fields that belong to the value, and not to a single write.
+func inheritEnvelope(env avroenv.Envelope, stored *avroenv.Envelope) avroenv.Envelope {
+	if len(env.Attributes) == 0 {
+		env.Attributes = stored.Attributes
+	}
+	env.CorrelationID = cmp.Or(env.CorrelationID, stored.CorrelationID)
+	env.SessionID = cmp.Or(env.SessionID, stored.SessionID)
+	env.TTL = cmp.Or(env.TTL, stored.TTL)
+	return env
+}
+
+// minorsToTry returns the schemas that the patched value may have, best first. Those are the stored value's own
+// and then the newer minors. A new value gets the schemas that a put would try.
+func (p *patcher) minorsToTry(ctx context.Context, w *write, stored Entry) ([]*schemareg.Schema, error) {
+	named, version := p.patch.Envelope.Fingerprint, p.patch.Version
+	if stored.Revision == 0 {
+		return w.registry.Writers(w.rules, named, version)
+	}
+	own, err := p.store.Schema(ctx, stored.Envelope.Fingerprint)
+	if err != nil {
+		return nil, err
+	}
+	if named.IsValid() || version != "" {
+		// Whether a major takes writes is left to the put, here and below.
+		meant, err := w.registry.Writers(w.rules, named, version)
+		if len(meant) == 0 {
+			return nil, err
+		}
+		if major := meant[0].Version().Major; major != own.Version().Major {
+			return nil, errcode.MajorMismatch.Errorf(
+				"%s holds a %s, and the patch is for major %d", stored.Envelope.Topic, own, major)
+		}
+	}
+
+	all, err := w.registry.Writers(w.rules, fingerprint.Fingerprint{}, strconv.Itoa(own.Version().Major))
+	if len(all) == 0 {
+		return nil, err
+	}
+	minors := []*schemareg.Schema{own}
+	for _, minor := range all {
+		if minor.Version().Compare(own.Version()) > 0 {
+			minors = append(minors, minor)
+		}
+	}
+	slices.SortFunc(minors, func(a, b *schemareg.Schema) int { return a.Version().Compare(b.Version()) })
+	return minors, nil
+}
+
+// mergePayload applies the patch in the first of the minors that accepts it. If none does, the error is that
+// of the newest minor that was tried.
+func (p *patcher) mergePayload(
+	w *write, stored Entry, minors []*schemareg.Schema,
+) (fingerprint.Fingerprint, []byte, error) {
+	var refuser *schemareg.Schema
+	var refusal error
+	for i, minor := range minors {
+		if i*(len(p.patch.JSON)+len(stored.Envelope.Payload)) > maxRetriedJSON {
+			break
+		}
+		old := stored.Envelope.Payload
+		if stored.Revision != 0 && i > 0 {
+			var err error
+			if old, err = minor.Resolve(minors[0], old); err != nil {
+				continue // This minor cannot hold the value, whatever the patch is.
+			}
+		}
+		payload, err := p.applyTo(w.registry.Codec(minor), old, stored.Revision != 0)
+		if err == nil {
+			return minor.Fingerprint(), payload, nil
+		}
+		if refuser == nil || minor.Version().Compare(refuser.Version()) > 0 {
+			refuser = minor
+			refusal = err
+		}
+	}
+	// A minor that this process has not seen yet may accept the patch.
+	return fingerprint.Fingerprint{}, nil, refusedByRules(refusedBy(refuser, refusal))
+}
+
+func (p *patcher) applyTo(schema *codec.Schema, old []byte, exists bool) ([]byte, error) {
+	patch := codec.MergePatch{JSON: p.json, Blind: p.isBlind}
+	if !exists {
+		return schema.FromPatch(patch, p.store.MaxEnvelope())
+	}
+	return schema.Patch(old, patch, p.store.MaxEnvelope())
+}
