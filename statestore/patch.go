@@ -169,6 +169,9 @@ func (p *patcher) read(ctx context.Context) (Entry, error) {
 // commit is the commitFunc of a patch's put.
 func (p *patcher) commit(ctx context.Context, writes []write) {
 	w := &writes[0]
+	if p.isBlind && w.rules.HasRules {
+		w.err = p.hideRules(w)
+	}
 	if dedup := w.engineOp.Dedup; dedup != nil {
 		dedup.Digests = p.digests()
 	}
@@ -177,6 +180,23 @@ func (p *patcher) commit(ctx context.Context, writes []write) {
 	} else {
 		p.store.commitEach(ctx, writes)
 	}
+}
+
+// hideRules returns the error for a caller who may not read the value that the topic's rules have just seen.
+// Under the rule value.low <= value.high, a few patches of low would give away high. So only a heartbeat is
+// allowed, which chooses nothing that a rule can see.
+func (p *patcher) hideRules(w *write) error {
+	topic := w.op.Envelope.Topic
+	if !p.changesNothing() || !p.patch.Envelope.ProducedAt.IsZero() {
+		return errcode.Forbidden.Errorf(
+			"the rules of the definition %s could reveal the value of %s, so a patch needs a read scope too; "+
+				"or put the whole value", w.rules.Definition, topic)
+	}
+	if errors.Is(w.err, ErrRuleViolated) {
+		return errcode.RuleViolated.Errorf(
+			"the value of %s breaks a rule of the definition %s; put a new value", topic, w.rules.Definition)
+	}
+	return w.err
 }
 
 func (p *patcher) changesNothing() bool { return p.json.Kind() == jsontext.Object && p.json.Len() == 0 }

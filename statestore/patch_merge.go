@@ -50,16 +50,15 @@ func inheritEnvelope(env avroenv.Envelope, stored *avroenv.Envelope) avroenv.Env
 func (p *patcher) minorsToTry(ctx context.Context, w *write, stored Entry) ([]*schemareg.Schema, error) {
 	named, version := p.patch.Envelope.Fingerprint, p.patch.Version
 	if stored.Revision == 0 {
-		return w.registry.Writers(w.rules, named, version)
+		return p.writers(w, named, version)
 	}
 	own, err := p.store.Schema(ctx, stored.Envelope.Fingerprint)
 	if err != nil {
 		return nil, err
 	}
 	if named.IsValid() || version != "" {
-		// Whether a major takes writes is left to the put, here and below.
-		meant, err := w.registry.Writers(w.rules, named, version)
-		if len(meant) == 0 {
+		meant, err := p.writers(w, named, version)
+		if err != nil {
 			return nil, err
 		}
 		if major := meant[0].Version().Major; major != own.Version().Major {
@@ -68,8 +67,8 @@ func (p *patcher) minorsToTry(ctx context.Context, w *write, stored Entry) ([]*s
 		}
 	}
 
-	all, err := w.registry.Writers(w.rules, fingerprint.Fingerprint{}, strconv.Itoa(own.Version().Major))
-	if len(all) == 0 {
+	all, err := p.writers(w, fingerprint.Fingerprint{}, strconv.Itoa(own.Version().Major))
+	if err != nil {
 		return nil, err
 	}
 	minors := []*schemareg.Schema{own}
@@ -80,6 +79,17 @@ func (p *patcher) minorsToTry(ctx context.Context, w *write, stored Entry) ([]*s
 	}
 	slices.SortFunc(minors, func(a, b *schemareg.Schema) int { return a.Version().Compare(b.Version()) })
 	return minors, nil
+}
+
+// writers returns the schemas that a put could have. If their major takes no writes, it leaves the refusal to the
+// put, which may convert the value instead. But a conversion's error can quote the value, so a caller who may not
+// read is refused here.
+func (p *patcher) writers(w *write, named fingerprint.Fingerprint, version string) ([]*schemareg.Schema, error) {
+	schemas, err := w.registry.Writers(w.rules, named, version)
+	if len(schemas) > 0 && !p.isBlind {
+		return schemas, nil
+	}
+	return schemas, err
 }
 
 // mergePayload applies the patch in the first of the minors that accepts it. If none does, the error is that

@@ -234,6 +234,25 @@ func TestAPatchTellsAWriterNothingOfTheValue(t *testing.T) {
 	wantPatchRefused(t, writer, heartbeat, statestore.ErrForbidden, "owner")
 }
 
+func TestRulesBindAPatchAndRevealNothingToAWriter(t *testing.T) {
+	store := teststore.Bolt(t).Open(statestore.Options{})
+	teststore.Register(t, store.Registry(), valve10)
+	_, _, err := store.Registry().Define(t.Context(), schemareg.Definition{
+		Name: "valves", Pattern: topicpath.MustParsePattern("Site.*.Valve"), Producer: "plc",
+		Rules: []string{`!value.open || value.code != ""`},
+	})
+	testkit.Check(t, err)
+	writer := restrict(t, store, "plc", "write:Site.>")
+	reader := restrict(t, store, "plc", "write:Site.>", "read:Site.>")
+	for _, value := range []string{`{"open":false,"code":"c"}`, `{"open":false}`} {
+		apply(t, writer, jsonOp(valveTopic, value))
+		wantPatchRefused(t, writer, valvePatch(`{"open":true}`), statestore.ErrForbidden, "read scope")
+		mustPatch(t, writer, valvePatch(`{}`))
+	}
+	wantPatchRefused(t, reader, valvePatch(`{"open":true}`), statestore.ErrRuleViolated)
+	mustPatch(t, reader, valvePatch(`{"open":true,"code":"c"}`))
+}
+
 func TestNoConcurrentPatchIsLost(t *testing.T) {
 	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
 		store := e.Open(statestore.Options{})
