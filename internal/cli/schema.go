@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"strconv"
 	"strings"
@@ -108,33 +107,6 @@ func (c *call) selectedTypes() ([]schemareg.Type, error) {
 	}
 	typ, err := c.client.Registry().Type(c.ctx, c.args[0])
 	return []schemareg.Type{typ}, err
-}
-
-func schemaDiffCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "diff TYPE FROM [TO]",
-		Short:   "Show how two versions differ, field by field",
-		Example: "  statestored schema diff Reading 1.0 2",
-		Args:    cobra.RangeArgs(2, 3),
-	}
-	return remote(cmd, completeType, func(c *call) error {
-		from, err := c.schemaByName(c.args[0], c.args[1])
-		if err != nil {
-			return err
-		}
-		to, err := c.schemaByName(c.args[0], argOr(c.args, 2, ""))
-		if err != nil {
-			return err
-		}
-		c.printDifferences(from.Diff(to))
-		return nil
-	})
-}
-
-func (c *call) printDifferences(differences []schemareg.Difference) {
-	printTable(c.out, differences, []any{"FIELD", "WHAT", "FROM", "TO"}, func(d schemareg.Difference) []any {
-		return []any{cmp.Or(d.Path, "(the type)"), d.What, cmp.Or(d.From, "-"), cmp.Or(d.To, "-")}
-	})
 }
 
 func schemaUsageCommand() *cobra.Command {

@@ -34,6 +34,9 @@ type Diff struct {
 	From        schemareg.Version      `json:"from"`
 	To          schemareg.Version      `json:"to"`
 	Differences []schemareg.Difference `json:"differences"`
+	// Conversion and ConversionNotes are what schemareg.Schema.DraftConversion returns.
+	Conversion      *schemareg.Conversion `json:"conversion,omitempty"`
+	ConversionNotes map[string]string     `json:"conversion_notes,omitempty"`
 }
 
 // Subscriptions is the answer to GET /v1/subscriptions.

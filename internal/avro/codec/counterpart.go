@@ -18,7 +18,7 @@ func (f *Field) FormerNames() []string { return f.aliases }
 // FormerNames returns the aliases of a named type, as full names. Callers must not change the slice.
 func (n *Node) FormerNames() []string { return n.aliases }
 
-// PositionOf returns the position of a record's field, of an enum's symbol, or of the branch of a union with that label.
+// PositionOf returns the position of a record's field, an enum's symbol, or a union's branch with that label.
 func (n *Node) PositionOf(name string) (position int, found bool) {
 	position, found = n.index[name]
 	return position, found

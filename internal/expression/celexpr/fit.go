@@ -154,7 +154,7 @@ func (f *fitter) branch(declared *codec.Node, from, to fieldmap.Place) error {
 	}
 	if source.Kind == codec.Enum && target.Kind == codec.Enum && !f.trace.tested[from.Path] {
 		if missing := fieldmap.MissingSymbols(source, target); missing != "" {
-			return fmt.Errorf("%s lacks %s; choose another symbol with ?:", target, missing)
+			return fmt.Errorf("%s lacks %s; use ?: to choose another symbol", target, missing)
 		}
 	}
 	return nil

@@ -15,7 +15,7 @@ type typeProvider struct {
 	schema         *codec.Schema
 }
 
-// recordPrefix starts the name of a record's type. The space keeps the name apart from all that an expression can spell.
+// recordPrefix starts the name of a record's type. No name that an expression can spell has a space.
 const recordPrefix = "record "
 
 // celType returns the type that an expression sees for an Avro type. [meter.read] gives values of that type.

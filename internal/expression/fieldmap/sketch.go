@@ -10,8 +10,8 @@ import (
 	"github.com/statestored/statestored/internal/avro/codec"
 )
 
-// reading returns text, and notes that it reads the value at from. A [Placeholder] reads the value that its author is to
-// convert, so that the draft does not drop that value.
+// reading returns text, and notes that it reads the value at from. A [Placeholder] reads the value that its author
+// is to convert, so that the draft does not drop that value.
 func (d *drafter) reading(from Place, text string) string {
 	d.mentioned = append(d.mentioned, from.Path)
 	return text

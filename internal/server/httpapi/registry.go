@@ -135,7 +135,9 @@ func diffVersions(r *request) error {
 	if err != nil {
 		return fmt.Errorf("to: %w", err)
 	}
-	return r.sendJSON(http.StatusOK, wire.Diff{From: from.Version(), To: to.Version(), Differences: from.Diff(to)})
+	diff := wire.Diff{From: from.Version(), To: to.Version(), Differences: from.Diff(to)}
+	diff.Conversion, diff.ConversionNotes = from.DraftConversion(to)
+	return r.sendJSON(http.StatusOK, diff)
 }
 
 // getUsage serves GET /v1/types/{type}/usage.
