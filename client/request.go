@@ -55,10 +55,11 @@ func countParam(n int) []string {
 }
 
 // A jsonBody is a type that is sent as JSON. Marshalling any of them cannot fail,
-// except for a time beyond the year 9999, and the client sends no times.
+// except for a time beyond the year 9999, and the client sends no times. The examples of a
+// Conversion are checked first.
 type jsonBody interface {
 	schemareg.Config | schemareg.Definition | schemareg.StateChange | schemareg.StatusChange |
-		schemareg.Subscription | wire.Settlements | wire.Republication
+		schemareg.Subscription | schemareg.Conversion | wire.Settlements | wire.Republication
 }
 
 func jsonRequest[T jsonBody](method, path string, v T) request {

@@ -278,6 +278,8 @@ func TestEveryFaultyFileIsReported(t *testing.T) {
 // A folder is refused with an error that blames the input, or a second sync changes nothing.
 func FuzzCatalogue(f *testing.F) {
 	f.Add(catalogue)
+	f.Add("conversions: [{type: Pump, from: 1, to: 2, fields: {hertz: double(old.rpm)}, on_write: true,\n" +
+		"  examples: [{from: {rpm: 1}, to: {hertz: 1.0}}]}]")
 	f.Add("types: [{name: Pump, compatibility: backward, default_major: 2}]")
 	f.Add("files: [{path: ../v1.avsc, version: 1.0, references: {a: 1.0}}]")
 	f.Add("<<: {topics: [{name: a, pattern: A.*.Pump, producer: '{1}', state: deprecated}]}\n---\non: push")

@@ -117,28 +117,36 @@ func (snap snapshot) CheckValue(definition string, writer *Schema, in expression
 	if err != nil {
 		return err
 	}
-	if writer != nil {
+	if writer == nil {
+		err = snap.state.checkRulesNeedNoValue(def.Definition)
+	} else {
 		reader := snap.state.types[writer.typ].newestMinor(writer.version.Major)
 		in.Schema = reader.codec
 		in.Payload, err = chain{}.resolving(writer, reader).Convert(in.Payload)
-		if err != nil {
-			return err
-		}
+	}
+	if err != nil {
+		return err
 	}
 
 	for i, condition := range conditions {
 		holds, err := condition.Holds(&in)
-		if holds {
-			continue
+		if err != nil {
+			return errcode.RuleViolated.Errorf("the value of %s breaks %s: %v", in.Topic, def.describeRule(i), err)
 		}
-		reason := ""
-		switch {
-		case err != nil:
-			reason = ": " + err.Error()
-		case writer == nil:
-			reason = "; a rule cannot see a value that is behind a data_ref"
+		if !holds {
+			return errcode.RuleViolated.Errorf("the value of %s breaks %s", in.Topic, def.describeRule(i))
 		}
-		return errcode.RuleViolated.Errorf("the value of %s breaks %s%s", in.Topic, def.describeRule(i), reason)
+	}
+	return nil
+}
+
+// checkRulesNeedNoValue refuses a value behind a data_ref if a rule names a field. Running such a rule would not do,
+// because has() would be false for every field, and the value could pass unchecked.
+func (s *state) checkRulesNeedNoValue(def Definition) error {
+	for i, text := range def.Rules {
+		if _, err := s.compiler.Condition(text, expression.Scope{}); err != nil {
+			return errcode.RuleViolated.Errorf("%s cannot see a value that is behind a data_ref", def.describeRule(i))
+		}
 	}
 	return nil
 }

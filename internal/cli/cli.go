@@ -60,7 +60,7 @@ func rootCommand() *cobra.Command {
 		getCommand(), putCommand(), patchCommand(), deleteCommand(), listCommand(), treeCommand(), watchCommand(),
 		loadCommand(), decodeCommand(), subscriptionCommand())
 	addSection(root, "Registry:",
-		schemaCommand(), topicCommand(), ackCommand(), syncCommand(), eventsCommand())
+		schemaCommand(), topicCommand(), conversionCommand(), ackCommand(), syncCommand(), eventsCommand())
 	addSection(root, "Operation:",
 		serveCommand(), demoCommand(), tokenCommand(), exportCommand(), importCommand(), verifyCommand(),
 		compactCommand(), versionCommand())

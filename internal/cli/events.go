@@ -56,6 +56,8 @@ func describeEvent(e schemareg.Event) string {
 	switch {
 	case e.Subscription.Name != "":
 		return fmt.Sprintf("%s (%s)", e.Subscription.Name, e.Subscription.Pattern)
+	case e.Conversion.From > 0:
+		return describeConversion(e.Type, e.Conversion.From, e.Conversion.To)
 	case e.Changed != nil:
 		return fmt.Sprintf("%s (%s)", e.Definition.Name, strings.Join(e.Changed, ", "))
 	case e.Definition.Name != "":

@@ -17,7 +17,7 @@ const (
 	exitOK             = 0
 	exitFailure        = 1 // any failure that has no code below
 	exitUsage          = 2
-	exitCheckFailed    = 3 // a check has found drift, or an incompatible schema
+	exitCheckFailed    = 3 // a check has found drift, an incompatible schema or an invalid conversion
 	exitNotFound       = 4
 	exitConflict       = 5
 	exitUnavailable    = 6
@@ -37,7 +37,7 @@ func exitCodeOf(err error) int {
 	switch {
 	case errors.Is(err, errUsage):
 		return exitUsage
-	case errors.Is(err, errDrift), code == errcode.IncompatibleSchema:
+	case errors.Is(err, errDrift), code == errcode.IncompatibleSchema, code == errcode.InvalidConversion:
 		return exitCheckFailed
 	case code.Status == http.StatusNotFound:
 		return exitNotFound
@@ -67,6 +67,7 @@ var hints = map[*errcode.Code]string{
 		"and 'statestored schema add' registers one.",
 	errcode.SchemaNotFound:       "'statestored schema list' shows the versions and their fingerprints.",
 	errcode.DefinitionNotFound:   "'statestored topic list' shows the definitions.",
+	errcode.ConversionNotFound:   "'statestored conversion list' shows the conversions.",
 	errcode.SubscriptionNotFound: "'statestored subscription list' shows the subscriptions.",
 	errcode.InvalidPayload:       "'statestored schema show' shows what a type holds.",
 	errcode.MajorMismatch:        "--version names the major to write in.",

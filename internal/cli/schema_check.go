@@ -40,11 +40,18 @@ func (f *schemaCheckFlags) run(c *call) error {
 	} else {
 		err = f.compareFiles(c, c.args[0], c.args[1])
 	}
-	// People read the problems in the error. Scripts get them on standard output too.
+	c.printProblems(err)
+	return err
+}
+
+// printProblems prints an error that lists problems, if --json was given. People read the problems in the error.
+func (c *call) printProblems(err error) {
 	if incompatible, ok := errors.AsType[*schemareg.IncompatibleError](err); ok {
 		c.out.result(wire.ProblemOf(incompatible, false), func() {})
 	}
-	return err
+	if invalid, ok := errors.AsType[*schemareg.ConversionError](err); ok {
+		c.out.result(wire.ProblemOf(invalid, false), func() {})
+	}
 }
 
 func (f *schemaCheckFlags) askServer(c *call, path string) error {

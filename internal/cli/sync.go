@@ -21,7 +21,7 @@ func syncCommand() *cobra.Command {
 	var f syncFlags
 	cmd := &cobra.Command{
 		Use:   "sync DIR",
-		Short: "Apply a folder of schemas and topic definitions to a server",
+		Short: "Apply a folder of schemas, conversions and topic definitions to a server",
 		Long: "Apply a folder's .avsc and .avpr files and its YAML catalogues to a server, all of them or none.\n\n" +
 			"It prints + for each change, and - for what only the server has, which stays.",
 		Example: "  statestored sync registry\n" +
@@ -89,6 +89,8 @@ func (f *syncFlags) printReport(out *output, report schemareg.SyncReport) {
 // describeUndeclared names something that the server has and the folder does not.
 func describeUndeclared(u schemareg.Undeclared) string {
 	switch {
+	case u.From > 0:
+		return "the conversion of " + describeConversion(u.Type, u.From, u.To)
 	case u.Withdrawn:
 		return fmt.Sprintf("%q has withdrawn major %d, in %s", u.Consumer, u.Major, u.Definition)
 	case u.Consumer != "" && u.Major == 0:

@@ -108,6 +108,8 @@ func topicDefineCommand() *cobra.Command {
 	flags.Var((*duration)(&def.TTL), "ttl", "the TTL of values that are written without one")
 	flags.Var((*duration)(&def.DedupWindow), "dedup-window",
 		"how long a message id is remembered, in place of the server's setting")
+	flags.StringArrayVar(&def.Rules, "rule", nil,
+		"a `condition` that each put must meet, such as 'value.percent <= 100'; repeat the flag for more")
 	flags.StringVar(&def.Description, "description", "", "what the topics are for")
 	flags.StringVar((*string)(&def.State), "state", "", "the definition's state, such as draft (default active)")
 	require(cmd, "producer")
@@ -206,6 +208,9 @@ func (c *call) printDefinition(def schemareg.Definition) {
 		printField("sunset", formatTime(def.SunsetAt))
 		printField("ttl", (*duration)(&def.TTL).String())
 		printField("dedup window", (*duration)(&def.DedupWindow).String())
+		for _, rule := range def.Rules {
+			printField("rule", rule)
+		}
 		printField("description", def.Description)
 	})
 }

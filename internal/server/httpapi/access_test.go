@@ -59,6 +59,9 @@ func probes() map[string]probe {
 		major  = "/v1/types/Pump/majors/2"
 		ack    = major + "/acknowledgements/web"
 
+		conversion = "/v1/types/Pump/conversions/1/2"
+		toHertz    = `{"fields":{"hertz":"double(old.rpm) / 60"}}`
+
 		entry         = `{"topic":"Site.1.Pump","value":{"rpm":2}}`
 		settlements   = `{"settlements":[{"receipt":"RECEIPT","action":"extend"},{"receipt":"x","action":"complete"}]}`
 		republication = `{"receipt":"RECEIPT","topic":"Done.1.Pump"}`
@@ -88,6 +91,12 @@ func probes() map[string]probe {
 
 		"PUT /v1/types/{type}/majors/{major}/acknowledgements/{consumer}":    {ack, "", "admin consumer"},
 		"DELETE /v1/types/{type}/majors/{major}/acknowledgements/{consumer}": {ack, "", "admin consumer"},
+
+		"GET /v1/types/{type}/conversions":                     {"/v1/types/Pump/conversions", "", auditors},
+		"GET /v1/types/{type}/conversions/{from}/{to}":         {conversion, "", auditors},
+		"PUT /v1/types/{type}/conversions/{from}/{to}":         {conversion, toHertz, "admin"},
+		"PUT /v1/types/{type}/conversions/{from}/{to}?dry_run": {conversion + "?dry_run", toHertz, auditors},
+		"DELETE /v1/types/{type}/conversions/{from}/{to}":      {conversion, "", "admin"},
 
 		"GET /v1/topics":              {"/v1/topics", "", auditors},
 		"GET /v1/topics/{name}":       {"/v1/topics/yard", "", auditors},
@@ -141,6 +150,10 @@ func populate(t *testing.T, store *statestore.Store, word string) (receipt strin
 	_, _, err := r.Define(ctx, schemareg.Definition{
 		Name: "yard", Pattern: topicpath.MustParsePattern("Yard.*.Pump"), Producer: word, State: schemareg.StateDraft,
 		Consumers: []schemareg.Consumer{{ID: "web", Majors: []int{1}}, {ID: word, Majors: []int{1, 2}}},
+	})
+	testkit.Check(t, err)
+	_, _, err = r.SetConversion(ctx, schemareg.Conversion{
+		Type: "Pump", From: 1, To: 2, Fields: map[string]string{"hertz": "double(old.rpm) // " + word},
 	})
 	testkit.Check(t, err)
 	op := teststore.JSON("Site.1.Pump", `{"rpm":1}`)

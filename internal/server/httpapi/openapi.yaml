@@ -549,6 +549,63 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Major'}
         default: {$ref: '#/components/responses/Problem'}
+  /v1/types/{type}/conversions:
+    parameters:
+      - {name: type, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: listConversions
+      summary: List a type's conversions
+      responses:
+        '200':
+          description: The conversions, in order of from and then of to.
+          content:
+            application/json:
+              schema: {type: object, required: [conversions], properties: {conversions: {type: array, items: {$ref: '#/components/schemas/Conversion'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/types/{type}/conversions/{from}/{to}:
+    parameters:
+      - {name: type, in: path, required: true, schema: {type: string}}
+      - {name: from, in: path, required: true, schema: {type: integer}}
+      - {name: to, in: path, required: true, schema: {type: integer}}
+    get:
+      operationId: getConversion
+      summary: Read the conversion from one major to another
+      responses:
+        '200':
+          description: The conversion.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Conversion'}
+        default: {$ref: '#/components/responses/Problem'}
+    put:
+      operationId: setConversion
+      summary: Register or replace a conversion
+      parameters:
+        - $ref: '#/components/parameters/dry_run'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/Conversion'}
+      responses:
+        '200':
+          description: A conversion between these majors existed. This is the conversion as it is now.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Conversion'}
+        '201':
+          description: The conversion is new.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Conversion'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: removeConversion
+      summary: Remove a conversion
+      responses:
+        '204':
+          description: The conversion has been removed.
+        default: {$ref: '#/components/responses/Problem'}
   /v1/topics:
     get:
       operationId: listDefinitions
@@ -985,6 +1042,7 @@ components:
         detail: {type: string}
         field: {type: string}
         problems: {type: array, items: {$ref: '#/components/schemas/Incompatibility'}}
+        conversion_problems: {type: array, items: {$ref: '#/components/schemas/ConversionProblem'}}
         high_water: {type: integer, format: int64}
         waiting_for: {type: array, items: {type: string}}
         op: {type: integer, format: int64}
@@ -1196,6 +1254,32 @@ components:
         what: {type: string}
         from: {type: string}
         to: {type: string}
+    Conversion:
+      type: object
+      description: How a value of one major becomes a value of another. A request may leave out type, from and to.
+      properties:
+        type: {type: string}
+        from: {type: integer, format: int64}
+        to: {type: integer, format: int64}
+        fields: {type: object, additionalProperties: {type: string}, description: A CEL expression for some fields of the target. The source value is old.}
+        drops: {type: array, items: {type: string}, description: The fields of the source that are left out on purpose.}
+        on_write: {type: boolean, description: "Once the source major is retired, convert its puts and store them in the target."}
+        examples: {type: array, items: {$ref: '#/components/schemas/ConversionExample'}}
+    ConversionExample:
+      type: object
+      description: A value, and what the conversion must make of it.
+      required: [from, to]
+      properties:
+        from: {}
+        to: {}
+    ConversionProblem:
+      type: object
+      description: One reason why a conversion, or a minor that would break one, was refused.
+      required: [kind, path, detail]
+      properties:
+        kind: {type: string, description: "Such as unset_field, unused_field, unknown_field, type_clash, invalid_expression or failed_example."}
+        path: {type: string}
+        detail: {type: string}
     Consumer:
       type: object
       required: [id, majors]
@@ -1214,6 +1298,7 @@ components:
         consumers: {type: array, items: {$ref: '#/components/schemas/Consumer'}}
         ttl: {type: string}
         dedup_window: {type: string}
+        rules: {type: array, items: {type: string}, description: CEL conditions that the value of each put must meet.}
         description: {type: string}
         state: {type: string, enum: [draft, active, deprecated, retired]}
         deprecation_window: {type: string}
@@ -1241,6 +1326,7 @@ components:
         changed: {type: array, items: {type: string}}
         dedup_window: {type: string}
         subscription: {$ref: '#/components/schemas/Subscription'}
+        conversion: {$ref: '#/components/schemas/Conversion'}
     Undeclared:
       type: object
       description: Something that the registry has, but that the folder does not declare.
@@ -1252,6 +1338,8 @@ components:
         consumer: {type: string}
         major: {type: integer, format: int64}
         withdrawn: {type: boolean}
+        from: {type: integer, format: int64}
+        to: {type: integer, format: int64}
     Profile:
       type: object
       required: [name, description, fields, dedup_window]

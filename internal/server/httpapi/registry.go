@@ -147,7 +147,7 @@ func getUsage(r *request) error {
 
 // setStatus serves PUT /v1/types/{type}/majors/{major}/status.
 func setStatus(r *request) error {
-	major, err := r.major()
+	major, err := r.majorParam("major")
 	if err != nil {
 		return err
 	}
@@ -160,7 +160,7 @@ func setStatus(r *request) error {
 
 // acknowledge serves PUT /v1/types/{type}/majors/{major}/acknowledgements/{consumer}.
 func acknowledge(r *request) error {
-	major, err := r.major()
+	major, err := r.majorParam("major")
 	if err != nil {
 		return err
 	}
@@ -169,16 +169,16 @@ func acknowledge(r *request) error {
 
 // withdraw serves DELETE /v1/types/{type}/majors/{major}/acknowledgements/{consumer}.
 func withdraw(r *request) error {
-	major, err := r.major()
+	major, err := r.majorParam("major")
 	if err != nil {
 		return err
 	}
 	return r.sendResult(r.caller.Withdraw(r.Context(), r.param("type"), major, r.param("consumer")))
 }
 
-// major returns the {major} in the path.
-func (r *request) major() (int, error) {
-	text := r.param("major")
+// majorParam returns a part of the path that is a major.
+func (r *request) majorParam(name string) (int, error) {
+	text := r.param(name)
 	major, err := strconv.Atoi(text)
 	if err != nil {
 		return 0, errcode.InvalidRequest.Errorf("a major is a whole number such as 2, not %s", errcode.Quote(text))

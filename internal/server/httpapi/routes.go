@@ -35,6 +35,12 @@ func always(permission caller.Permission) permissionFunc {
 	return func(*request) caller.Permission { return permission }
 }
 
+// changeOrDryRun is the permissionFunc of a change of the registry that takes ?dry_run.
+func changeOrDryRun(r *request) caller.Permission {
+	dryRun, _ := r.dryRun() // An invalid value counts as false here, and the handler reports it.
+	return caller.ProposeChange(dryRun)
+}
+
 // Short names, for the tables below.
 const (
 	get   = http.MethodGet
@@ -99,6 +105,7 @@ func schemaRoutes() []route {
 	const (
 		major           = "/v1/types/{type}/majors/{major}"
 		acknowledgement = major + "/acknowledgements/{consumer}"
+		conversion      = "/v1/types/{type}/conversions/{from}/{to}"
 	)
 	read := always(caller.ReadRegistry)
 	change := always(caller.ChangeRegistry)
@@ -119,16 +126,18 @@ func schemaRoutes() []route {
 		{method: put, path: major + "/status", handle: setStatus, needs: change},
 		{method: put, path: acknowledgement, handle: acknowledge, needs: consumerInPath},
 		{method: del, path: acknowledgement, handle: withdraw, needs: consumerInPath},
+
+		{method: get, path: "/v1/types/{type}/conversions", handle: listConversions, needs: read},
+		{method: get, path: conversion, handle: getConversion, needs: read},
+		{method: put, path: conversion, handle: setConversion, needs: changeOrDryRun,
+			params: []string{"dry_run"}},
+		{method: del, path: conversion, handle: removeConversion, needs: change},
 	}
 }
 
 func definitionRoutes() []route {
 	read := always(caller.ReadRegistry)
 	change := always(caller.ChangeRegistry)
-	changeOrDryRun := func(r *request) caller.Permission {
-		dryRun, _ := r.dryRun() // An invalid value counts as false here, and the handler reports it.
-		return caller.ProposeChange(dryRun)
-	}
 	return []route{
 		{method: get, path: "/v1/topics", handle: listDefinitions, needs: read,
 			params: []string{"producer", "consumer", "type", "state"}},

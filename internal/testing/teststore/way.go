@@ -44,6 +44,11 @@ type Registry interface {
 	SetState(ctx context.Context, name string, change schemareg.StateChange) (schemareg.Definition, error)
 	RemoveDefinition(ctx context.Context, name string) error
 	Resolve(context.Context, topicpath.Topic) (schemareg.Resolution, error)
+	SetConversion(context.Context, schemareg.Conversion) (schemareg.Conversion, bool, error)
+	CheckConversion(context.Context, schemareg.Conversion) (schemareg.Conversion, bool, error)
+	Conversion(ctx context.Context, typ string, from, to int) (schemareg.Conversion, error)
+	Conversions(ctx context.Context, typ string) ([]schemareg.Conversion, error)
+	RemoveConversion(ctx context.Context, typ string, from, to int) error
 	Sync(context.Context, fs.FS, schemareg.SyncOptions) (schemareg.SyncReport, error)
 	Events(context.Context, schemareg.EventOptions) (schemareg.EventPage, error)
 	EnvelopeProfiles(context.Context) ([]schemareg.EnvelopeProfile, error)

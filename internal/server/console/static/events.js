@@ -16,6 +16,7 @@ import { card, el, failure, heading, link, pagedTable, tableRow, time } from './
  * @property {string} [type]
  * @property {string} [version]
  * @property {number} [major]
+ * @property {{from: number, to: number}} [conversion]
  * @property {string} [consumer]
  * @property {string[]} [changed]
  * @property {string} [compatibility]
@@ -67,6 +68,7 @@ function eventRow(event) {
     event.type && link(event.type, 'types', event.type),
     event.version,
     event.major && `v${event.major}`,
+    event.conversion && `from v${event.conversion.from} to v${event.conversion.to}`,
     event.consumer && `by ${event.consumer}`,
     event.changed?.join(', '),
     event.compatibility,
