@@ -1,7 +1,7 @@
 package schemareg
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 
 	"github.com/statestored/statestored/internal/errcode"
@@ -161,7 +161,12 @@ func (ch namedChain) Convert(payload []byte) ([]byte, error) {
 	}
 	converted, err := ch.chain.Convert(payload)
 	if err != nil {
-		return nil, fmt.Errorf("the value is a %s, and cannot be converted to %s: %w", ch.writer, ch.reader.version, err)
+		// A reader that cannot read a later minor has an error of its own. Any other is a fault of this value.
+		code := errcode.InvalidPayload
+		if errors.Is(err, ErrIncompatibleSchema) {
+			code = errcode.IncompatibleSchema
+		}
+		return nil, code.Errorf("the value is a %s, and cannot be converted to %s: %w", ch.writer, ch.reader.version, err)
 	}
 	return converted, nil
 }
