@@ -22,6 +22,7 @@ func receiveCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.IntVarP(&opts.Max, "max", "n", 1, "the most messages to receive")
 	flags.Var((*duration)(&opts.Wait), "wait", "how long to wait for a message, up to 1m")
+	addAsFlag(cmd, &opts.As)
 	flags.BoolVar(&complete, "complete", false, "complete each message once it is printed")
 	return remote(cmd, completeSubscription, func(c *call) error {
 		subscription := c.args[0]
@@ -37,6 +38,10 @@ func receiveCommand() *cobra.Command {
 		}
 		var settlements []statestore.Settlement
 		for _, message := range messages {
+			if message.Cause != nil { // Its value was not printed.
+				c.notef("Not completed: %v", message.Cause)
+				continue
+			}
 			settlement := statestore.Settlement{Receipt: message.Receipt, Action: statestore.Complete}
 			settlements = append(settlements, settlement)
 		}
