@@ -60,6 +60,7 @@ func (c *Client) List(ctx context.Context, opts statestore.ListOptions) (statest
 			"match":       {opts.Match.String()},
 			"type":        {opts.Type},
 			"fingerprint": {opts.Fingerprint.String()},
+			"where":       {opts.Where},
 			"limit":       countParam(opts.Limit),
 			"cursor":      {opts.Cursor},
 			"values":      {strconv.FormatBool(!opts.OmitPayloads)},

@@ -41,9 +41,13 @@ func (c *Client) Watch(ctx context.Context, opts statestore.WatchOptions) iter.S
 			client: c,
 			match:  opts.Match,
 			as:     opts.As,
+			where:  opts.Where,
 			cursor: opts.Cursor,
 			yield:  yield,
 			delay:  backoff.Delay{First: firstReconnectDelay, Longest: longestReconnectDelay},
+		}
+		if opts.Cursor == "" {
+			w.clearView()
 		}
 		if err := w.run(ctx); !errors.Is(err, errStopped) {
 			yield(statestore.Event{}, err)
@@ -69,6 +73,7 @@ type watch struct {
 	client *Client
 	match  topicpath.Pattern
 	as     string
+	where  string
 	yield  func(statestore.Event, error) bool
 	delay  backoff.Delay
 	// advanced is set for each event that is read, and cleared by the persistent connection. It
@@ -87,6 +92,8 @@ type watch struct {
 	yielded map[topicpath.Topic]int64
 	// awaited is the part of yielded that this connection has yet to repeat.
 	awaited map[topicpath.Topic]int64
+	// view is nil unless the watch has a filter.
+	view filteredView
 }
 
 type change struct {
@@ -121,7 +128,7 @@ func (w *watch) run(ctx context.Context) error {
 func (w *watch) open(ctx context.Context) (io.ReadCloser, error) {
 	// A frame has room for the cursor's long form, which servers of every release understand.
 	long := statestore.Cursor(cursor.Lengthen(string(w.cursor)))
-	opts := statestore.WatchOptions{Match: w.match, Cursor: long}
+	opts := statestore.WatchOptions{Match: w.match, Where: w.where, Cursor: long}
 	asked := call{kind: wire.FrameWatch, body: wire.AppendWatchCall(nil, opts), as: w.as}.frame()
 	if conn := w.client.connectionFor(ctx, asked.Body); conn != nil {
 		body, err := conn.openWatch(ctx, asked, &w.advanced)
@@ -141,7 +148,7 @@ func (w *watch) openOverHTTP(ctx context.Context, from string) (io.ReadCloser, e
 	get := request{
 		method: http.MethodGet,
 		path:   "/v1/watch",
-		query:  url.Values{"match": {w.match.String()}, "cursor": {from}},
+		query:  url.Values{"match": {w.match.String()}, "where": {w.where}, "cursor": {from}},
 		header: accept(wire.Binary),
 	}
 	get.header.Set(wire.AcceptDamagedHeader, "true")
@@ -191,9 +198,16 @@ func (w *watch) handle(e statestore.Event) error {
 		if !isNew {
 			return nil
 		}
+		// Once synced, every event goes through, because any of them may end a run.
+		if isNeedless := w.view.apply(&e); isNeedless && w.stale {
+			return nil
+		}
 	case statestore.EventCheckpoint, statestore.EventReset:
 		w.cursor = e.Cursor // A reset has none.
 		w.snapshot, w.yielded, w.awaited = nil, nil, nil
+		if e.Kind == statestore.EventReset {
+			w.clearView()
+		}
 	case statestore.EventSynced:
 		if err := w.recordSynced(e.Cursor); err != nil {
 			return err

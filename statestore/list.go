@@ -25,10 +25,14 @@ type ListOptions struct {
 	Type string
 	// Fingerprint, if valid, selects the values that one schema wrote.
 	Fingerprint fingerprint.Fingerprint
+	// Where, if set, selects the values for which a CEL expression is true, such as "value.percent < 20".
+	// It sees value, topic, ids, producer, produced_at, stored_at and now. value is read as As says, or
+	// else as the newest minor of its major. An expression that fits no schema in question is ErrInvalidExpression.
+	Where string
 	// Limit is the most entries in the page, up to MaxPageEntries. 0 stands for 100.
 	Limit int
 	// Cursor is the Next of the page before, or "" for the first page.
-	// Match, Type and Fingerprint must be the same for all pages.
+	// Match, Type, Fingerprint and Where must be the same for all pages.
 	Cursor string
 	// OmitPayloads leaves the Payload of every envelope empty.
 	OmitPayloads bool
@@ -70,6 +74,9 @@ func (s *Store) List(ctx context.Context, opts ListOptions) (Page, error) {
 		return Page{}, err
 	}
 	selection := query.Pattern().String() + " " + opts.Type + " " + opts.Fingerprint.String()
+	if opts.Where != "" {
+		selection += " " + opts.Where
+	}
 	after, err := cursor.Decode(selection, opts.Cursor)
 	if err != nil {
 		return Page{}, err
@@ -78,20 +85,10 @@ func (s *Store) List(ctx context.Context, opts ListOptions) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
-
-	found, err := query.Page(ctx, scan.PageRequest{
-		After:        after,
-		Fingerprints: fingerprints,
-		Limit:        limit,
-		MaxBytes:     MaxPageBytes,
-	})
+	req := scan.PageRequest{After: after, Fingerprints: fingerprints, Limit: limit, MaxBytes: MaxPageBytes}
+	found, err := s.findPage(ctx, query, req, opts)
 	if err != nil {
 		return Page{}, err
-	}
-	if !found.HasRecords {
-		if err := s.tenant.FetchRecords(ctx, found.Items); err != nil {
-			return Page{}, err
-		}
 	}
 
 	page := Page{Entries: make([]Entry, 0, len(found.Items)), Next: cursor.Encode(selection, found.Resume)}

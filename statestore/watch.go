@@ -21,6 +21,12 @@ type WatchOptions struct {
 	// cannot be rewritten is an EventUnreadable. When a conversion that the watch may use is added,
 	// changed or removed, the watch starts again with EventReset.
 	As string
+	// Where, if set, narrows the watch to the values for which an expression is true. It is as in ListOptions,
+	// but has no now. A value that stops matching is an EventDelete with Unmatched set. A new minor
+	// of a watched type can change what matches, so the watch then starts again with EventReset.
+	//
+	// Before the EventSynced of a resume, an EventDelete can come for a topic that the watcher does not hold.
+	Where string
 }
 
 // An Event is one step of a watch. Later releases may add kinds, so ignore a Kind that
@@ -32,6 +38,8 @@ type Event struct {
 	Entry Entry
 	// Expired is true for an EventDelete whose value reached the end of its TTL.
 	Expired bool
+	// Unmatched is true for an EventDelete whose topic still has a value, but one that the watch's Where leaves out.
+	Unmatched bool
 	// Cursor is where to resume from. It is set for EventSynced and EventCheckpoint.
 	Cursor Cursor
 	// Cause is why storage cannot be reached, for EventStale, or why a value cannot be read, for EventUnreadable.
@@ -108,7 +116,12 @@ func (s *Store) watchFeed(ctx context.Context, opts WatchOptions, view string, y
 	if err != nil {
 		return err
 	}
-	return s.hub.Watch(ctx, query, view, string(opts.Cursor), func(e feed.Event) bool { return yield(newEvent(e)) })
+	var where feed.Filter
+	if opts.Where != "" {
+		where = &filter{store: s, filterSpec: filterSpec{where: opts.Where, as: opts.As, match: query.Pattern()}}
+	}
+	yieldEvent := func(e feed.Event) bool { return yield(newEvent(e)) }
+	return s.hub.Watch(ctx, query, where, view, string(opts.Cursor), yieldEvent)
 }
 
 // eventKinds has the kinds of event that carry no change.
@@ -125,11 +138,12 @@ func newEvent(e feed.Event) Event {
 		return Event{Kind: eventKinds[e.Kind], Cursor: Cursor(e.Cursor), Cause: e.Cause}
 	}
 	return Event{
-		Kind:    kindOfChange(e.Change),
-		Entry:   Entry(e.Change.Value),
-		Expired: e.Change.Removal == storage.Expired,
-		Cause:   e.Change.Damage,
-		More:    e.More,
+		Kind:      kindOfChange(e.Change),
+		Entry:     Entry(e.Change.Value),
+		Expired:   e.Change.Removal == storage.Expired,
+		Unmatched: e.Change.Removal == feed.Unmatched,
+		Cause:     e.Change.Damage,
+		More:      e.More,
 	}
 }
 

@@ -37,6 +37,14 @@ func Reason(expired bool) string {
 	return "deleted"
 }
 
+// EventReason is [Reason] for a watch's delete, which can also be "unmatched".
+func EventReason(e *statestore.Event) string {
+	if e.Unmatched {
+		return "unmatched"
+	}
+	return Reason(e.Expired)
+}
+
 // appendEnvelope validates an envelope and appends it as Avro bytes that hold an Envelope_v1.
 func appendEnvelope(dst []byte, env *avroenv.Envelope) ([]byte, error) {
 	start := len(dst)

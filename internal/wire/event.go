@@ -28,6 +28,7 @@ const (
 	deletionData
 	problemData
 	unreadableData // only in V2
+	unmatchedData  // only in V2; V1 has a plain deletion in its place
 )
 
 // maxEventSize is above the largest envelope that a store can be configured to take.
@@ -57,6 +58,10 @@ func (v MessageVersion) AppendEvent(dst []byte, e *statestore.Event, describe fu
 	case e.Kind == statestore.EventPut:
 		dst = codec.AppendLong(dst, entryData)
 		dst, err = v.appendEntry(dst, &e.Entry)
+	case e.Unmatched && v >= V2:
+		dst = codec.AppendLong(dst, unmatchedData)
+		dst = appendTopic(dst, e.Entry.Envelope.Topic)
+		dst = codec.AppendLong(dst, e.Entry.Revision)
 	case e.Kind == statestore.EventDelete:
 		dst = codec.AppendLong(dst, deletionData)
 		dst = appendDeletion(dst, &e.Entry, e.Expired)
@@ -91,6 +96,10 @@ func ReadEvent(r *bufio.Reader) (e statestore.Event, err error) {
 		e.Cause = readProblem(&c).Err()
 	case unreadableData:
 		e.Cause, err = readUnreadableEntry(&c, &e.Entry)
+	case unmatchedData:
+		e.Unmatched = true
+		e.Entry.Envelope.Topic, err = readTopic(&c)
+		e.Entry.Revision = c.Long()
 	}
 	return e, err
 }

@@ -16,7 +16,8 @@ import (
 var (
 	watchCallLayout = codec.MustParse(`{"type": "record", "name": "Watch", "fields": [
 		{"name": "match", "type": "bytes"},
-		{"name": "cursor", "type": "bytes"}]}`)
+		{"name": "cursor", "type": "bytes"},
+		{"name": "where", "type": "bytes"}]}`)
 
 	receiveCallLayout = codec.MustParse(`{"type": "record", "name": "Receive", "fields": [
 		{"name": "subscription", "type": "bytes"},
@@ -52,7 +53,8 @@ const settledBranch = 1
 // AppendWatchCall appends the body of a FrameWatch.
 func AppendWatchCall(dst []byte, opts statestore.WatchOptions) []byte {
 	dst = codec.AppendBytes(dst, opts.Match.String())
-	return codec.AppendBytes(dst, string(opts.Cursor))
+	dst = codec.AppendBytes(dst, string(opts.Cursor))
+	return codec.AppendBytes(dst, opts.Where)
 }
 
 // ReadWatchCall is the reverse of [AppendWatchCall].
@@ -65,6 +67,7 @@ func ReadWatchCall(body []byte) (opts statestore.WatchOptions, err error) {
 		opts.Match, err = topicpath.ParsePattern(match)
 	}
 	opts.Cursor = statestore.Cursor(readString(&c))
+	opts.Where = readString(&c)
 	return opts, err
 }
 

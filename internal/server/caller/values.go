@@ -7,6 +7,7 @@ import (
 
 	"github.com/statestored/statestored/internal/budget"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/store/scan"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
 )
@@ -41,10 +42,31 @@ func (c *Caller) List(ctx context.Context, opts statestore.ListOptions) (statest
 	if err != nil {
 		return statestore.Page{}, err
 	}
-	if err := c.reservePage(ctx, opts.Limit); err != nil {
+	examined := opts.Limit
+	if opts.Where != "" {
+		examined = statestore.MaxPageEntries
+	}
+	if err := c.reservePage(ctx, examined); err != nil {
 		return statestore.Page{}, err
 	}
 	return store.List(ctx, opts)
+}
+
+// Count is [statestore.Store.Count]. It needs [ReadValues].
+func (c *Caller) Count(ctx context.Context, opts statestore.CountOptions) (statestore.Count, error) {
+	store, err := c.forReading(ctx, ReadValues)
+	if err != nil {
+		return statestore.Count{}, err
+	}
+	if err := c.reserveWalk(ctx); err != nil {
+		return statestore.Count{}, err
+	}
+	return store.Count(ctx, opts)
+}
+
+// reserveWalk reserves memory for going through values. A walk has one page, and reads the next one meanwhile.
+func (c *Caller) reserveWalk(ctx context.Context) error {
+	return c.reserve(ctx, 2*c.gateway.budget.PageCost(scan.BulkBytes))
 }
 
 // reservePage reserves memory for a page of up to limit values. A limit of 0 stands for the default.
@@ -151,6 +173,11 @@ func (c *Caller) DeleteAll(ctx context.Context, opts statestore.DeleteOptions) (
 	store, err := c.forWriting(ctx, WriteValues)
 	if err != nil {
 		return 0, err
+	}
+	if opts.Where != "" {
+		if err := c.reserveWalk(ctx); err != nil {
+			return 0, err
+		}
 	}
 	return store.DeleteAll(ctx, opts)
 }

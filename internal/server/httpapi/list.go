@@ -45,6 +45,7 @@ func listValues(r *request) error {
 func (r *request) listOptions() (opts statestore.ListOptions, err error) {
 	opts.Cursor = r.query.Get("cursor")
 	opts.Type = r.query.Get("type")
+	opts.Where = r.query.Get("where")
 	opts.As = r.as()
 	if text := r.query.Get("fingerprint"); text != "" {
 		opts.Fingerprint, err = fingerprint.Parse(text)
@@ -64,7 +65,7 @@ func (r *request) listOptions() (opts statestore.ListOptions, err error) {
 	if err != nil {
 		return opts, err
 	}
-	if !withValues && opts.As != "" {
+	if !withValues && opts.As != "" && opts.Where == "" {
 		return opts, errcode.InvalidRequest.Errorf("as needs the values that values=false leaves out")
 	}
 	opts.OmitPayloads = !withValues

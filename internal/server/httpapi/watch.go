@@ -29,6 +29,7 @@ func watch(r *request) error {
 	// A browser reconnects to the same URL, so its header is newer than the query.
 	cursor := cmp.Or(r.Header.Get("Last-Event-ID"), r.query.Get("cursor"))
 	opts := statestore.WatchOptions{Match: pattern, Cursor: statestore.Cursor(cursor), As: r.as()}
+	opts.Where = r.query.Get("where")
 
 	s, err := r.openStream(format.MediaType)
 	if err != nil {
@@ -132,7 +133,7 @@ func (w *watchWriter) eventJSON(event *statestore.Event) ([]byte, error) {
 	case statestore.EventPut:
 		return w.entryJSON(&event.Entry)
 	case statestore.EventDelete:
-		missing.Reason = wire.Reason(event.Expired)
+		missing.Reason = wire.EventReason(event)
 		return jsontext.Marshal(missing)
 	case wire.EventUnreadable:
 		missing.Problem = new(w.problem(event.Cause))

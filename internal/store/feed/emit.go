@@ -47,7 +47,7 @@ func (w *watch) emitSynced() error {
 	// Every Synced is followed by a checkpoint as soon as possible, even if nothing changes.
 	w.lastCursor = ""
 	w.makeCheckpointDue()
-	return w.emit(Event{Kind: Synced, Cursor: encodeCursor(w.query, w.view, w.positions)})
+	return w.emit(Event{Kind: Synced, Cursor: w.cursor()})
 }
 
 // emitStale tells the watcher that storage cannot be reached. If the watcher knows, it
@@ -61,6 +61,8 @@ func (w *watch) emitStale(cause error) error {
 	return w.emit(Event{Kind: Stale, Cause: cause})
 }
 
+func (w *watch) cursor() string { return encodeCursor(w.query, w.view+w.filterView, w.positions) }
+
 func (w *watch) makeCheckpointDue() { w.lastCheckpoint = time.Time{} }
 
 // emitProgress emits a checkpoint or a heartbeat, if one is due.
@@ -70,7 +72,7 @@ func (w *watch) makeCheckpointDue() { w.lastCheckpoint = time.Time{} }
 func (w *watch) emitProgress() error {
 	mayCheckpoint := w.synced && w.snapshot == nil
 	if mayCheckpoint && time.Since(w.lastCheckpoint) >= checkpointInterval {
-		cursor := encodeCursor(w.query, w.view, w.positions)
+		cursor := w.cursor()
 		if cursor != w.lastCursor {
 			w.lastCursor = cursor
 			w.lastCheckpoint = time.Now()

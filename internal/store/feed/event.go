@@ -9,6 +9,7 @@
 //   - watch.go: one watch. It sends a snapshot if it must, reads the log up to where its
 //     listener starts, and then relays what the hub queues.
 //   - snapshot.go: reads the current values while writes go on.
+//   - filter.go: narrows a watch to the values that pass a filter. held.go remembers which those are.
 //   - emit.go: hands events to the watcher, and adds checkpoints and heartbeats.
 //   - cursor.go: writes a watch's positions as text.
 package feed

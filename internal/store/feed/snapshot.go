@@ -29,6 +29,8 @@ type snapshot struct {
 	// unconfirmed holds, for each of the query's partitions, the positions of the pages
 	// that the replay has not come to yet.
 	unconfirmed []map[int64]bool
+	// unsent is true if the values were only read, and the watcher has not got them. See recallHeld.
+	unsent bool
 }
 
 type snapshotPage struct {
@@ -53,9 +55,11 @@ func (s *snapshot) addPage(r scan.Range, page storage.ScanResult, i int, start i
 	}
 }
 
-// includes reports whether a topic's page was read after a change to that topic.
+func (s *snapshot) isUnsent() bool { return s != nil && s.unsent }
+
+// includes reports whether the watcher has got a topic's page, and it was read after a change to that topic.
 func (s *snapshot) includes(q *scan.Query, change *loggedChange) bool {
-	if s == nil {
+	if s == nil || s.unsent {
 		return false
 	}
 	topic := change.Topic.String()
@@ -112,13 +116,7 @@ func (w *watch) sendSnapshot(ctx context.Context, heads []int64) error {
 
 	s := newSnapshot(len(heads))
 	pages := storage.Scan{Records: true, Limit: scan.BulkEntries, MaxBytes: scan.BulkBytes}
-	memory := scan.Memory{Account: w.account, StillWaiting: w.emitProgress}
-	err := w.query.WalkWithin(ctx, memory, pages, func(r scan.Range, page storage.ScanResult) error {
-		i := w.indexOf(r.Partition)
-		s.addPage(r, page, i, heads[i])
-		return w.sendPage(ctx, page.Items)
-	})
-	if err != nil {
+	if err := w.readValues(ctx, s, heads, pages, w.emitChanges); err != nil {
 		return err
 	}
 	w.positions = slices.Clone(heads)
@@ -126,18 +124,38 @@ func (w *watch) sendSnapshot(ctx context.Context, heads []int64) error {
 	return w.emitSynced()
 }
 
-func (w *watch) sendPage(ctx context.Context, items []storage.Item) error {
+// readValues reads the current values, notes their pages in s, and calls use with those that pass the filter.
+// The replay starts at starts. w.positions must be nil.
+func (w *watch) readValues(
+	ctx context.Context, s *snapshot, starts []int64, pages storage.Scan, use func([]*tenant.Change) error,
+) error {
+	w.held.clear()
+	memory := scan.Memory{Account: w.account, StillWaiting: w.emitProgress}
+	err := w.query.WalkWithin(ctx, memory, pages, func(r scan.Range, page storage.ScanResult) error {
+		i := w.indexOf(r.Partition)
+		s.addPage(r, page, i, starts[i])
+		puts, err := w.decodePage(ctx, page.Items)
+		if err != nil {
+			return err
+		}
+		if err := use(puts); err != nil {
+			return err
+		}
+		return w.emitProgress()
+	})
+	w.knowsHeld = err == nil
+	return err
+}
+
+func (w *watch) decodePage(ctx context.Context, items []storage.Item) ([]*tenant.Change, error) {
 	puts := make([]*tenant.Change, len(items))
 	for i, item := range items {
 		put, err := w.hub.tenant.DecodeItem(ctx, item)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		puts[i] = &put
 	}
 	clear(items) // The decoded values are copies, and the watcher may take long over them.
-	if err := w.emitChanges(puts); err != nil {
-		return err
-	}
-	return w.emitProgress()
+	return w.narrow(ctx, puts)
 }

@@ -18,11 +18,13 @@ import (
 // current values if the cursor is "". It outlasts the failures of storage.
 //
 // view is any text that stands for how the caller presents values to its watcher. A cursor
-// that was given out under another view starts with Reset and the current values.
+// that was given out under another view starts with Reset and the current values. filter may be nil.
 //
 // It returns nil if yield returns false. Otherwise it returns why the watch ended:
 // ctx's cause, tenant.ErrClosed, or an error that trying again would not cure.
-func (h *Hub) Watch(ctx context.Context, q *scan.Query, view, cursor string, yield func(Event) bool) error {
+func (h *Hub) Watch(
+	ctx context.Context, q *scan.Query, filter Filter, view, cursor string, yield func(Event) bool,
+) error {
 	positions, err := decodeCursor(q, view, cursor)
 	if err != nil {
 		return err
@@ -33,15 +35,21 @@ func (h *Hub) Watch(ctx context.Context, q *scan.Query, view, cursor string, yie
 	defer stop()
 
 	w := &watch{
-		hub:        h,
-		query:      q,
-		view:       view,
-		yield:      yield,
-		account:    budget.ClaimOf(ctx).Account,
-		positions:  positions,
-		needsReset: cursor != "",
-		lastEvent:  time.Now(),
+		hub:         h,
+		query:       q,
+		view:        view,
+		filter:      filter,
+		startCursor: cursor,
+		yield:       yield,
+		account:     budget.ClaimOf(ctx).Account,
+		positions:   positions,
+		needsReset:  cursor != "",
+		lastEvent:   time.Now(),
 	}
+	if w.account != nil {
+		w.held.budget = w.account.Budget
+	}
+	defer w.held.clear()
 	err = w.run(ctx)
 	if errors.Is(err, errWatcherLeft) {
 		return nil
@@ -63,6 +71,16 @@ type watch struct {
 	positions []int64
 	// snapshot is not nil while the log may still bring changes that the snapshot included.
 	snapshot *snapshot
+
+	// filter is nil unless the watch is filtered. See filter.go.
+	filter Filter
+	// filterView is the filter's View for the values that the watcher holds. It is "" until the first Refresh.
+	filterView string
+	// startCursor is the cursor that the watch began at. Whether it is still good depends on filterView.
+	startCursor string
+	// held has the watcher's topics, once knowsHeld is true.
+	held      heldTopics
+	knowsHeld bool
 
 	// needsReset is true if the watcher may hold values, so a snapshot must start with Reset.
 	needsReset bool
@@ -89,7 +107,7 @@ func (w *watch) run(ctx context.Context) error {
 			return context.Cause(ctx)
 		case err == nil: // The hub dropped the listener. Catch up at once.
 			continue
-		case errors.Is(err, errLogGap):
+		case errors.Is(err, errLogGap), errors.Is(err, errFilterChanged):
 			w.positions = nil // Start again with a snapshot.
 		case errors.Is(err, errcode.Unavailable):
 			if err := w.emitStale(err); err != nil {
@@ -105,6 +123,9 @@ func (w *watch) run(ctx context.Context) error {
 // follow joins the hub, brings the watcher up to where its listener starts, and then
 // relays the listener's changes. It returns nil if the hub drops the listener without a failure.
 func (w *watch) follow(ctx context.Context) error {
+	if err := w.refreshFilter(ctx); err != nil {
+		return err
+	}
 	heads, err := w.hub.heads(ctx, w.query.Partitions())
 	if err != nil {
 		return err
@@ -118,9 +139,12 @@ func (w *watch) follow(ctx context.Context) error {
 
 	// The cursor of a store with another number of partitions counts as no cursor.
 	if len(w.positions) != len(heads) {
-		if err := w.sendSnapshot(ctx, heads); err != nil {
-			return err
-		}
+		err = w.sendSnapshot(ctx, heads)
+	} else if w.filter != nil && !w.knowsHeld {
+		err = w.recallHeld(ctx)
+	}
+	if err != nil {
+		return err
 	}
 	for i, head := range heads {
 		if w.positions[i] > head { // Storage has gone backwards.
@@ -133,6 +157,9 @@ func (w *watch) follow(ctx context.Context) error {
 	}
 	if w.snapshot.hasUnconfirmedPage() {
 		return errLogGap
+	}
+	if w.snapshot.isUnsent() {
+		w.held.endDoubt()
 	}
 	w.snapshot = nil
 	if err := w.emitSynced(); err != nil {
@@ -233,6 +260,10 @@ func (w *watch) deliver(ctx context.Context, b batch) error {
 			return err
 		}
 		changes = append(changes, decoded)
+	}
+	changes, err := w.narrow(ctx, changes)
+	if err != nil {
+		return err
 	}
 	if err := w.emitChanges(changes); err != nil {
 		return err

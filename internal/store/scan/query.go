@@ -73,6 +73,9 @@ func (q *Query) Prefix() string { return q.whole.prefix }
 // IsPrefix reports whether the pattern's only wildcard is a final ">".
 func (q *Query) IsPrefix() bool { return q.whole.isPrefix() }
 
+// IsOneRoot reports whether all of the pattern's topics have the same root entity.
+func (q *Query) IsOneRoot() bool { return q.whole.oneRoot }
+
 // Partitions returns those that can hold a topic of the pattern, in ascending order.
 func (q *Query) Partitions() []int { return q.whole.partitions }
 

@@ -32,13 +32,17 @@ func phased(h *History) error {
 	return nil
 }
 
-// faithful checks that every change matches the pattern and really happened.
+// faithful checks that every change matches the pattern and really happened, and that it changes a filtered view.
 func faithful(h *History) error {
 	writes := h.writesByTopic()
 	for _, ep := range h.epochs() {
 		for _, c := range ep.changes {
-			if !h.Match.Match(c.topic()) || !happened(c, writes[c.topic()]) {
+			if !h.Match.Match(c.topic()) || !h.happened(c, writes[c.topic()]) {
 				return fmt.Errorf("%s did not happen, or is not watched", c)
+			}
+			isNeedless := c.Kind == statestore.EventDelete && c.previous.Kind != statestore.EventPut
+			if h.Passes != nil && isNeedless {
+				return fmt.Errorf("%s is for a value that was not in the filtered view", c)
 			}
 		}
 	}
@@ -47,7 +51,7 @@ func faithful(h *History) error {
 
 // happened reports whether a change is one of its topic's writes. An expiry is
 // no write: it must follow a write with a TTL, and must not be told twice.
-func happened(c change, writes []Write) bool {
+func (h *History) happened(c change, writes []Write) bool {
 	var latest Write // the last write up to the change's revision
 	for _, w := range writes {
 		if w.Revision <= c.Entry.Revision && w.Revision > latest.Revision {
@@ -57,10 +61,15 @@ func happened(c change, writes []Write) bool {
 	if c.Expired {
 		return latest.HasTTL && !c.previous.Expired
 	}
-	wroteDelete := latest.Payload == nil
-	sawDelete := c.Kind == statestore.EventDelete
-	return latest.Revision == c.Entry.Revision && wroteDelete == sawDelete &&
-		bytes.Equal(latest.Payload, c.Entry.Envelope.Payload)
+	switch {
+	case latest.Revision != c.Entry.Revision:
+		return false
+	case c.Unmatched:
+		return latest.Payload != nil && !h.shows(latest)
+	case c.Kind == statestore.EventDelete:
+		return latest.Payload == nil
+	}
+	return h.shows(latest) && bytes.Equal(latest.Payload, c.Entry.Envelope.Payload)
 }
 
 // ordered checks that a topic's revisions only rise between resets, so that nothing is repeated.
@@ -83,7 +92,7 @@ func complete(h *History) error {
 			if c.inSnapshot {
 				continue
 			}
-			if err := ep.checkGap(writes[c.topic()], c.previous.Entry.Revision, c.Entry.Revision); err != nil {
+			if err := h.checkGap(ep, writes[c.topic()], c.previous, c.Entry.Revision); err != nil {
 				return err
 			}
 		}
@@ -94,19 +103,23 @@ func complete(h *History) error {
 		if !h.Match.Match(topic) {
 			continue
 		}
-		if err := last.checkGap(topicWrites, last.latest[topic].Entry.Revision, math.MaxInt64); err != nil {
+		if err := h.checkGap(last, topicWrites, last.latest[topic], math.MaxInt64); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkGap returns an error if one of a topic's writes lies between two revisions that the
-// watcher saw one after the other. seen is 0 if the watcher had seen nothing of the topic in
+// checkGap returns an error if one of a topic's writes lies between two changes that the
+// watcher saw one after the other. previous is zero if the watcher had seen nothing of the topic in
 // this epoch. Then only a write that began after synced was surely due to the watcher.
-func (ep *epoch) checkGap(writes []Write, seen, next int64) error {
+//
+// A filtered watch must skip a write that finds no value in the view and leaves none there.
+func (h *History) checkGap(ep *epoch, writes []Write, previous Seen, next int64) error {
+	seen := previous.Entry.Revision
 	for _, w := range writes {
-		wasDue := seen > 0 || w.Began > ep.syncedAt
+		changesView := h.Passes == nil || h.shows(w) || previous.Kind == statestore.EventPut
+		wasDue := changesView && (seen > 0 || w.Began > ep.syncedAt)
 		if wasDue && seen < w.Revision && w.Revision < next {
 			return fmt.Errorf("revision %d of %s was skipped", w.Revision, w.Topic)
 		}
@@ -114,10 +127,15 @@ func (ep *epoch) checkGap(writes []Write, seen, next int64) error {
 	return nil
 }
 
-// convergent checks that the watcher's view ends equal to the store.
+// convergent checks that the watcher's view ends equal to the store, or to the part of it that passes the filter.
 func convergent(h *History) error {
 	want := maps.Clone(h.Final)
 	maps.DeleteFunc(want, func(topic topicpath.Topic, _ int64) bool { return !h.Match.Match(topic) })
+	for _, w := range h.Writes {
+		if want[w.Topic] == w.Revision && !h.shows(w) {
+			delete(want, w.Topic)
+		}
+	}
 	view := map[topicpath.Topic]int64{}
 	for topic, e := range h.lastEpoch().latest {
 		if e.Kind == statestore.EventPut {

@@ -40,12 +40,19 @@ func (e Seen) isChange() bool {
 type History struct {
 	// Match is the watch's pattern.
 	Match topicpath.Pattern
+	// Passes is the watch's filter, or nil if it has none. The guarantees then hold for the filtered view.
+	Passes func(payload []byte) bool
 	// Writes are all the acknowledged writes, in any order, whether or not they match.
 	Writes []Write
 	// Seen are the watch's events, in order.
 	Seen []Seen
 	// Final has the revision of each value that the store held at the end.
 	Final map[topicpath.Topic]int64
+}
+
+// shows reports whether a write leaves a value in the watcher's view.
+func (h *History) shows(w Write) bool {
+	return w.Payload != nil && (h.Passes == nil || h.Passes(w.Payload))
 }
 
 func (h *History) writesByTopic() map[topicpath.Topic][]Write {
@@ -92,8 +99,8 @@ func (h *History) epochs() []*epoch {
 			current.snapshot = append(current.snapshot, e)
 		}
 		if e.isChange() {
-			previous := current.latest[e.topic()]
-			current.changes = append(current.changes, change{Seen: e, previous: previous, inSnapshot: inSnapshot})
+			c := change{Seen: e, previous: current.latest[e.topic()], inSnapshot: inSnapshot}
+			current.changes = append(current.changes, c)
 			current.latest[e.topic()] = e
 		}
 	}

@@ -44,6 +44,9 @@ func history(events string) *watchcheck.History {
 		case "expire":
 			e.Kind = statestore.EventDelete
 			e.Expired = true
+		case "unmatch":
+			e.Kind = statestore.EventDelete
+			e.Unmatched = true
 		case "checkpoint":
 			e.Cursor = "c"
 		}
@@ -66,14 +69,41 @@ func TestEachCheckerCatchesItsFault(t *testing.T) {
 		{"put c 5, expire c 6, ", "", "complete"},
 		{"expire c 6, ", "", "convergent"},
 	} {
-		var caught []string
-		for name, check := range watchcheck.Checkers {
-			if check(history(strings.Replace(good, c.from, c.to, 1))) != nil {
-				caught = append(caught, name)
-			}
+		if caught := caughtBy(history(strings.Replace(good, c.from, c.to, 1))); caught != c.caught {
+			t.Errorf("%q for %q: caught by %q, want %q", c.to, c.from, caught, c.caught)
 		}
-		if !slices.Equal(caught, strings.Fields(c.caught)) {
-			t.Errorf("%q for %q: caught by %v, want %q", c.to, c.from, caught, c.caught)
+	}
+}
+
+// caughtBy returns the names of the checkers that find a fault, in order.
+func caughtBy(h *watchcheck.History) string {
+	var caught []string
+	for name, check := range watchcheck.Checkers {
+		if check(h) != nil {
+			caught = append(caught, name)
+		}
+	}
+	slices.Sort(caught)
+	return strings.Join(caught, " ")
+}
+
+func TestEachCheckerCatchesItsFaultInAFilteredView(t *testing.T) {
+	const good = "put a 1, synced, unmatch a 3, put c 5, expire c 6"
+	for _, c := range []struct{ from, to, caught string }{
+		{"", "", ""},
+		{"unmatch a 3", "unmatch a 3, unmatch a 4", "faithful"},
+		{"unmatch a 3", "unmatch a 3, stale, synced, delete b 8", "faithful"},
+		{"unmatch a 3", "delete a 3", "faithful"},
+		{"unmatch a 3", "put a 3, unmatch a 4", "faithful"},
+		{"unmatch a 3", "unmatch a 4", "complete"},
+		{", put c 5, expire c 6", "", "complete"},
+		{"unmatch a 3, ", "", "complete convergent"},
+		{"synced, unmatch a 3", "unmatch a 3, synced", "phased"},
+	} {
+		h := history(strings.Replace(good, c.from, c.to, 1))
+		h.Passes = func(payload []byte) bool { return string(payload) == "1" || string(payload) == "5" }
+		if caught := caughtBy(h); caught != c.caught {
+			t.Errorf("%q for %q: caught by %q, want %q", c.to, c.from, caught, c.caught)
 		}
 	}
 }
