@@ -183,6 +183,7 @@ func readBody(resp *http.Response, into *bytes.Buffer) error {
 // An answer is a successful response. Its body is valid only until the function that decodes it returns.
 type answer struct {
 	status int
+	header http.Header // nil on the persistent connection
 	body   []byte
 }
 
@@ -203,7 +204,7 @@ func exchange[T any](ctx context.Context, c *Client, r request, decode func(answ
 	if err := readBody(resp, body); err != nil {
 		return zero, r.unanswered(err)
 	}
-	return decodeAnswer(answer{status: resp.StatusCode, body: body.Bytes()}, r.isRead(), decode)
+	return decodeAnswer(answer{status: resp.StatusCode, header: resp.Header, body: body.Bytes()}, r.isRead(), decode)
 }
 
 // decodeAnswer treats an answer that cannot be decoded as one that never came.

@@ -148,6 +148,8 @@ func (p *catalogueParser) parseDeclaration(node *strictyaml.Node) error {
 		"ttl":                strictyaml.Text(&d.TTL),
 		"dedup_window":       strictyaml.Text(&d.DedupWindow),
 		"rules":              p.yaml.Strings(&d.Rules),
+		"history":            strictyaml.Scalar(d.parseHistory),
+		"history_for":        strictyaml.Text(&d.HistoryFor),
 		"description":        strictyaml.String(&d.Description),
 		"state":              strictyaml.String(&d.State),
 		"deprecation_window": strictyaml.Text(&d.DeprecationWindow),

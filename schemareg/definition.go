@@ -40,6 +40,11 @@ type Definition struct {
 	// Rules are up to 32 CEL conditions, such as "value.percent <= 100". A put for which one is not true fails
 	// with statestore.ErrRuleViolated. Values that are already stored are not checked.
 	Rules []string `json:"rules,omitempty"`
+	// History is how many changes of each topic are kept, the present one included, up to 10,000.
+	// HistoryFor is how long a change is kept after the next one has replaced it. With both, a change
+	// goes when it passes either limit. With neither, no history is kept.
+	History    int      `json:"history,omitempty"`
+	HistoryFor Duration `json:"history_for,omitempty"`
 	// Description is text for people, up to 2,000 bytes.
 	Description string `json:"description,omitempty"`
 	// State says whether the topics take writes. If it is empty, a new definition becomes
@@ -162,6 +167,9 @@ func (d Definition) normalize() (Definition, error) {
 	if err := normalizeRules(d.Rules); err != nil {
 		return d, err
 	}
+	if err := d.checkHistory(); err != nil {
+		return d, err
+	}
 	if err := d.TTL.check("ttl", maxTTL); err != nil {
 		return d, err
 	}
@@ -227,6 +235,8 @@ func changedFields(a, b Definition) []string {
 		{"ttl", a.TTL == b.TTL},
 		{"dedup_window", a.DedupWindow == b.DedupWindow},
 		{"rules", slices.Equal(a.Rules, b.Rules)},
+		{"history", a.History == b.History},
+		{"history_for", a.HistoryFor == b.HistoryFor},
 		{"description", a.Description == b.Description},
 		{"state", a.State == b.State},
 		{"deprecation_window", a.DeprecationWindow == b.DeprecationWindow},

@@ -105,6 +105,7 @@ func (snap snapshot) ForTopic(topic topicpath.Topic) rules.TopicRules {
 		Definition:   def.Name,
 		Producer:     def.producer.expand(topic),
 		TTL:          time.Duration(def.TTL),
+		History:      def.historyLimits(),
 		HasRules:     len(def.Rules) > 0,
 		DeprecatedAt: def.DeprecatedAt,
 		SunsetAt:     def.SunsetAt,

@@ -22,6 +22,7 @@ func Example() {
 	// Envelope_v1 3d48f5c4422c4c6b
 	// Event_v1 fe891057cc12345f
 	// Event_v2 e68a4cecb8744a85
+	// History_v1 238fa53bea20efb1
 	// Messages_v1 f4de94ce96cdcd55
 	// Messages_v2 d2392a0d1c447ff8
 	// Ops_v1 15e3877a32aaeb08

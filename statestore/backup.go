@@ -20,8 +20,8 @@ type ExportOptions struct {
 }
 
 // Export writes a backup that [Store.Import] reads, and returns the number of values in it.
-// The backup has the registry with its history; each value with its envelope, revision,
-// sequences and expiry; and each subscription's backlog and dead letters.
+// The backup has the registry with its events; each value with its envelope, revision,
+// sequences and expiry; each topic's history; and each subscription's backlog and dead letters.
 //
 // Export runs in constant memory, and writes may go on meanwhile. Each value is then as it
 // was at some moment of the export, so the backup may hold only part of a transaction.
@@ -56,7 +56,7 @@ type VerifyReport struct {
 	Busy int
 }
 
-// Verify checks that every value decodes, and that the values agree with the indexes,
+// Verify checks that every value decodes, in histories too, and that the values agree with the indexes,
 // expiry sets, usage counters and backlogs. It repairs no value, and writes may go on
 // meanwhile. Faults are in the report: an error means only that Verify could not finish.
 func (s *Store) Verify(ctx context.Context, opts VerifyOptions) (VerifyReport, error) {

@@ -79,7 +79,7 @@ func (s *Store) deletePage(ctx context.Context, p *tenant.Partition, items []sto
 		return len(topics), nil
 	}
 
-	results, err := p.CommitAll(ctx, storage.Delete, topics)
+	results, err := p.DeleteAll(ctx, s.policy.Actor(), topics)
 	deleted := 0
 	for _, result := range results {
 		if result.Existed {

@@ -39,7 +39,7 @@ type ImportReport struct {
 // Import reads what Export wrote into the tenants that the export names, in constant memory.
 // It keeps version numbers, revisions, sequences and times of expiry. It validates each
 // value, but accepts it even if its major or its definition takes no more writes.
-// Running watches get EventReset.
+// Running watches get EventReset. A topic's history is merged with what the store has of it.
 //
 // A subscription that is new to the store keeps its settings, and gets its backlog and
 // dead letters from the export. If it starts from the current values and the store's

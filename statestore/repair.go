@@ -17,7 +17,7 @@ type RepairOptions struct {
 	Progress func(values int64)
 }
 
-// DamagedData is a record, a dead letter or a copy of the registry that cannot be used.
+// DamagedData is a record, a change in a history, a dead letter or a copy of the registry that cannot be used.
 type DamagedData struct {
 	Tenant string
 	// Topic is the name under which the data was stored. It is empty for a copy of the registry.
@@ -34,7 +34,7 @@ type DamagedData struct {
 type RepairReport struct {
 	// Mended counts the entries of indexes, expiry sets, counters and queues that were put right.
 	Mended int64
-	// Removed counts the damaged values that were removed, from topics and from dead letters.
+	// Removed counts the damaged values that were removed, from topics, histories and dead letters.
 	Removed int64
 }
 

@@ -113,6 +113,8 @@ func (sh *shared) startTenant(ctx context.Context, name string) (*Store, error) 
 	sh.background.Go(func() { repeat(sh.ctx, t.Log, "following the registry", t.Rules.Maintain) })
 	sh.background.Go(func() { repeat(sh.ctx, t.Log, "tending the partitions", t.Maintain) })
 	sh.background.Go(func() { repeat(sh.ctx, t.Log, "tending the subscriptions", store.queues.Maintain) })
+	trimmer := &tenant.HistoryTrimmer{Tenant: t}
+	sh.background.Go(func() { repeat(sh.ctx, t.Log, "applying new limits to histories", trimmer.Maintain) })
 	sh.open.Store(name, store)
 	return store, nil
 }

@@ -202,8 +202,12 @@ func (s *Store) buildGuards(_ context.Context, w *write) error {
 		Action:       engineActions[w.op.Action],
 		Topic:        env.Topic,
 		Queues:       w.registry.Queues(env.Topic),
+		History:      w.rules.History,
 		RegistryHash: w.registry.Hash(),
 		IfRevision:   w.op.If.guard(),
+	}
+	if w.op.Action == Delete {
+		op.WrittenBy = s.policy.Actor()
 	}
 	if w.op.Action != Put {
 		return nil

@@ -110,6 +110,8 @@ func topicDefineCommand() *cobra.Command {
 		"how long a message id is remembered, in place of the server's setting")
 	flags.StringArrayVar(&def.Rules, "rule", nil,
 		"a `condition` that each put must meet, such as 'value.percent <= 100'; repeat the flag for more")
+	flags.IntVar(&def.History, "history", 0, "how many changes of each topic to keep, up to 10000")
+	flags.Var((*duration)(&def.HistoryFor), "history-for", "how long to keep a change after the next has replaced it")
 	flags.StringVar(&def.Description, "description", "", "what the topics are for")
 	flags.StringVar((*string)(&def.State), "state", "", "the definition's state, such as draft (default active)")
 	require(cmd, "producer")
@@ -211,6 +213,10 @@ func (c *call) printDefinition(def schemareg.Definition) {
 		for _, rule := range def.Rules {
 			printField("rule", rule)
 		}
+		if def.History > 0 {
+			printField("history", plural(def.History, "change"))
+		}
+		printField("history for", (*duration)(&def.HistoryFor).String())
 		printField("description", def.Description)
 	})
 }

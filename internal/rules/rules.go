@@ -68,6 +68,11 @@ type Snapshot[Schema any] interface {
 
 	// ForTopic returns the rules for one topic.
 	ForTopic(topic topicpath.Topic) TopicRules
+	// HistoryLimits returns how much of a topic's history is kept. ForTopic has the same, and takes longer.
+	HistoryLimits(topic topicpath.Topic) storage.HistoryLimits
+	// LastHistoryChange returns the sequence of the last event that may have given other limits to a topic
+	// that has a history, or 0. It reads through the events.
+	LastHistoryChange() int64
 	// Writers returns the schemas that a value of the topic may be written in, in the
 	// order in which to try them. A valid fingerprint narrows them to that schema. A
 	// version such as "1.2" or "1" narrows them to that minor or major. With neither,

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/topicpath"
 )
 
@@ -24,6 +25,8 @@ type TopicRules struct {
 	TTL time.Duration
 	// HasRules says that a put's value must pass Snapshot.CheckValue.
 	HasRules bool
+	// History says how much of the topic's history is kept.
+	History storage.HistoryLimits
 	// DeprecatedAt and SunsetAt are zero unless the definition was deprecated.
 	DeprecatedAt, SunsetAt time.Time
 	// NotActive is the error for a put while the definition is a draft or is retired.

@@ -70,7 +70,9 @@ func (e *engine) runPass(ctx context.Context, pass repairPass, run func(args ...
 // runRepair calls a method of repair.lua, and returns how many entries it has changed.
 func (e *engine) runRepair(ctx context.Context, partition int, args ...any) (mended int64, err error) {
 	k := &e.partitions[partition]
-	keys := []string{k.state, k.values, k.topics, k.shapes, k.expiry, k.usage, k.sequences}
+	keys := []string{
+		k.state, k.values, k.topics, k.shapes, k.expiry, k.usage, k.sequences, k.tombstones, k.historyTopics, k.historyExpiry,
+	}
 	reply, err := e.runOnce(ctx, repairScript, keys, args...)
 	if err != nil {
 		return 0, err
@@ -92,6 +94,7 @@ func (e *engine) Reindex(ctx context.Context, partition int) (mended int64, err 
 			return []any{key, storage.TopicOf(key)}
 		}},
 		{"zscan", k.expiry, "siftExpiry", func(topic, _ string) []any { return []any{topic, topic} }},
+		{"hscan", k.tombstones, "listHistories", func(topic, _ string) []any { return []any{topic} }},
 		{"hscan", k.sequences, "siftSequences", func(topic, sequences string) []any {
 			_, err := storage.ParseSequences(sequences)
 			return []any{topic, sequences, err != nil}

@@ -5,7 +5,7 @@
 --          the name of one of the methods below, then that method's arguments
 -- Returns  {how many entries it has changed}
 
-local STATE, VALUES, TOPICS, SHAPES, EXPIRY, USAGE, SEQUENCES = unpack(KEYS)
+local STATE, VALUES, TOPICS, SHAPES, EXPIRY, USAGE, SEQUENCES, TOMBSTONES, HISTORY_TOPICS, HISTORY_EXPIRY = unpack(KEYS)
 
 local head = call('HGET', STATE, 'head')
 if not head then return redis.error_reply(GONE) end
@@ -23,7 +23,10 @@ local methods = {}
 
 -- Removes what would make the other methods fail.
 function methods.prepare()
-  local types = {[TOPICS] = 'zset', [SHAPES] = 'zset', [EXPIRY] = 'zset', [USAGE] = 'hash', [SEQUENCES] = 'hash'}
+  local types = {
+    [TOPICS] = 'zset', [SHAPES] = 'zset', [EXPIRY] = 'zset', [USAGE] = 'hash', [SEQUENCES] = 'hash',
+    [TOMBSTONES] = 'hash', [HISTORY_TOPICS] = 'zset', [HISTORY_EXPIRY] = 'zset',
+  }
   for key, wanted in pairs(types) do
     if call('TYPE', key).ok ~= wanted then mend('DEL', key) end
   end
@@ -66,6 +69,13 @@ end
 function methods.siftShapes() sift(SHAPES) end
 
 function methods.siftExpiry() sift(EXPIRY) end
+
+-- Takes topics that have tombstones.
+function methods.listHistories()
+  for at = 2, #ARGV do
+    mend('ZADD', HISTORY_TOPICS, 0, ARGV[at])
+  end
+end
 
 -- Takes three arguments for each topic, as named below.
 function methods.siftSequences()

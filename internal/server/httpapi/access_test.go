@@ -110,6 +110,7 @@ func probes() map[string]probe {
 		"GET /v1/envelope-profiles":   {"/v1/envelope-profiles", "", auditors},
 
 		"GET /v1/state/*":     {pump, "", readers},
+		"GET /v1/history/*":   {"/v1/history/Site.1.Pump", "", readers},
 		"PUT /v1/state/*":     {pump, `{"rpm":2}`, writers},
 		"PATCH /v1/state/*":   {pump, `{"rpm":2}`, writers},
 		"DELETE /v1/state/*":  {pump, "", writers},

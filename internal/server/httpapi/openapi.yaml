@@ -102,6 +102,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/format'
         - $ref: '#/components/parameters/as'
+        - $ref: '#/components/parameters/at'
         - $ref: '#/components/parameters/If-None-Match'
       responses:
         '200':
@@ -128,6 +129,26 @@ paths:
       responses:
         '204':
           description: The topic has no value now, whether or not it had one before.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/history/{topic}:
+    parameters:
+      - {name: topic, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getHistory
+      summary: List a topic's changes, newest first
+      parameters:
+        - $ref: '#/components/parameters/since'
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/cursor'
+        - $ref: '#/components/parameters/as'
+        - $ref: '#/components/parameters/format'
+      responses:
+        '200':
+          description: One page of the changes that are kept, starting with the present one. If next is present, pass it as the cursor to get the next page.
+          content:
+            application/json:
+              schema: {type: object, required: [changes], properties: {changes: {type: array, items: {$ref: '#/components/schemas/Change'}}, next: {type: string}}}
+            application/vnd.statestored.message+avro: {schema: {type: string, format: binary}}
         default: {$ref: '#/components/responses/Problem'}
   /v1/validate/{topic}:
     parameters:
@@ -1003,6 +1024,8 @@ components:
     version: {name: version, in: query, schema: {type: string}, description: "The version or major that a JSON value is written in."}
     ttl: {name: ttl, in: query, schema: {type: string}, description: "How long the value lasts before it expires, such as 90s."}
     keep_expiry: {name: keep_expiry, in: query, schema: {type: boolean}, description: "With true, the value expires when the one that it replaces would have. A TTL then counts only if the topic has no value."}
+    at: {name: at, in: query, schema: {type: string}, description: "Read the value that the topic held at this time: RFC 3339, milliseconds since 1970, or how long ago, such as 24h. The code is history_not_kept if the topic's history does not cover it."}
+    since: {name: since, in: query, schema: {type: string}, description: "List only the changes from this time on: RFC 3339, milliseconds since 1970, or how long ago, such as 24h."}
     dry_run: {name: dry_run, in: query, schema: {type: boolean}, description: "With true, answer as usual but change nothing."}
     values: {name: values, in: query, schema: {type: boolean}, description: "With false, leave the values out of the entries."}
     type: {name: type, in: query, schema: {type: string}, description: "List only what has this type. A listing of values also takes a major, such as Reading_v1."}
@@ -1102,6 +1125,18 @@ components:
         expires_at: {type: string, format: date-time}
         stored_at: {type: string, format: date-time}
         written_by: {type: string}
+    Change:
+      type: object
+      description: One step in a topic's history. A put has an entry, a delete has a reason, and an unreadable change has a problem.
+      required: [kind, revision]
+      properties:
+        kind: {type: string, enum: [put, delete, unreadable]}
+        revision: {type: integer, format: int64}
+        stored_at: {type: string, format: date-time}
+        actor: {type: string}
+        entry: {$ref: '#/components/schemas/Entry'}
+        reason: {type: string, enum: [deleted, expired]}
+        problem: {$ref: '#/components/schemas/Problem'}
     Operation:
       type: object
       description: An entry to put, or a topic to delete or check. An if_revision of 0 means that the topic must have no value.
@@ -1298,6 +1333,8 @@ components:
         consumers: {type: array, items: {$ref: '#/components/schemas/Consumer'}}
         ttl: {type: string}
         dedup_window: {type: string}
+        history: {type: integer, format: int64, description: "How many changes of each topic are kept, up to 10000."}
+        history_for: {type: string, description: "How long a change is kept after the next has replaced it."}
         rules: {type: array, items: {type: string}, description: CEL conditions that the value of each put must meet.}
         description: {type: string}
         state: {type: string, enum: [draft, active, deprecated, retired]}

@@ -39,7 +39,7 @@ func getValue(r *request) error {
 		return err
 	}
 
-	entry, err := r.caller.Get(r.uncancelled(), topic)
+	entry, err := r.presentOrPastValue(topic)
 	if err != nil {
 		return err
 	}

@@ -71,7 +71,9 @@ func valueRoutes() []route {
 	write := always(caller.WriteValues)
 	return []route{
 		{method: get, path: "/v1/state/*", handle: getValue, needs: read,
-			params: []string{"format", "as"}},
+			params: []string{"format", "as", "at"}},
+		{method: get, path: "/v1/history/*", handle: getHistory, needs: read,
+			params: []string{"since", "limit", "cursor", "as", "format"}},
 		{method: put, path: "/v1/state/*", handle: putValue, needs: write,
 			params: []string{"format", "version", "ttl", "keep_expiry"}, carriesValues: true},
 		{method: patch, path: "/v1/state/*", handle: patchValue, needs: write,

@@ -36,7 +36,7 @@ func NewExporter(w io.Writer) *Exporter {
 // Close writes the last line, without which an export does not count as complete.
 func (e *Exporter) Close() error { return e.out.Close() }
 
-// Add writes one tenant: its values, and then its subscriptions' queues. Each event of
+// Add writes one tenant: its values and histories, and then its subscriptions' queues. Each event of
 // its registry comes before the first line that needs that event.
 func (e *Exporter) Add(ctx context.Context, t *tenant.Tenant) error {
 	if err := e.out.Write(exportfile.Line{Tenant: t.Name}); err != nil {
@@ -45,6 +45,9 @@ func (e *Exporter) Add(ctx context.Context, t *tenant.Tenant) error {
 	x := &tenantExport{Exporter: e, tenant: t, eventsHash: storage.EmptyRegistry}
 	for _, p := range t.Partitions {
 		if err := x.skipIfDamage(x.writeValues(ctx, p), "the values", p); err != nil {
+			return err
+		}
+		if err := x.skipIfDamage(x.writeHistories(ctx, p), "the histories", p); err != nil {
 			return err
 		}
 	}

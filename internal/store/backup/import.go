@@ -133,7 +133,7 @@ func (im *Importer) nextTenant(ctx context.Context, previous section, line expor
 }
 
 // A tenantImport is the part of an import that belongs to one tenant. It collects events,
-// values and backlog topics into batches, and flush writes them in that order.
+// values, histories and backlog topics into batches, and flush writes them in that order.
 type tenantImport struct {
 	*Importer
 	tenant     *tenant.Tenant
@@ -143,6 +143,7 @@ type tenantImport struct {
 	events         [][]byte // all of the tenant's events so far
 	importedEvents int      // how many of them the registry has been given
 	values         valueBatch
+	history        historyBatch
 	backlog        backlogBatch
 
 	// restoredQueues has the queue IDs of the subscriptions that this import added, in this run or
@@ -157,6 +158,8 @@ func (ti *tenantImport) add(ctx context.Context, line exportfile.Line) error {
 	switch {
 	case line.Subscription != "":
 		return ti.addToQueue(ctx, line)
+	case line.History != nil:
+		return ti.addToHistory(ctx, line)
 	case line.Event != nil:
 		ti.events = append(ti.events, line.Event)
 		return nil
@@ -171,6 +174,9 @@ func (ti *tenantImport) flush(ctx context.Context) error {
 		return err
 	}
 	if err := ti.flushValues(ctx); err != nil {
+		return err
+	}
+	if err := ti.history.flush(ctx, ti.tenant); err != nil {
 		return err
 	}
 	return ti.flushBacklog(ctx)

@@ -148,6 +148,7 @@ func (ti *tenantImport) restore(ctx context.Context, p *tenant.Partition, ops []
 	var report ImportReport
 	var firstErr error
 	var expired []topicpath.Topic
+	var expiredOps []storage.Op
 	for i, op := range ops {
 		result := results[i][0]
 		switch result.Verdict {
@@ -157,6 +158,7 @@ func (ti *tenantImport) restore(ctx context.Context, p *tenant.Partition, ops []
 			report.Skipped++
 			if !result.Existed {
 				expired = append(expired, op.Topic)
+				expiredOps = append(expiredOps, op)
 			}
 		default:
 			firstErr = cmp.Or(firstErr, errcode.TypeMismatch.Errorf(
@@ -164,7 +166,7 @@ func (ti *tenantImport) restore(ctx context.Context, p *tenant.Partition, ops []
 				op.Topic, result.SchemaName, op.SchemaName))
 		}
 	}
-	return report, cmp.Or(firstErr, ti.queueExpiries(ctx, p, expired))
+	return report, cmp.Or(firstErr, ti.queueExpiries(ctx, p, expired), ti.keepExpired(ctx, p, expiredOps))
 }
 
 // commit makes one attempt to restore values, each in a transaction of its own.
@@ -183,6 +185,7 @@ func (ti *tenantImport) commit(ctx context.Context, p *tenant.Partition, ops []s
 			op = overwriting(op, stored[i])
 		}
 		op.RegistryHash = current.Hash()
+		op.History = current.HistoryLimits(op.Topic)
 		op.Queues = current.Queues(op.Topic)
 		if op.Action == storage.Restore {
 			op.Queues = slices.DeleteFunc(op.Queues, func(id string) bool {

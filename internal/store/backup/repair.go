@@ -91,7 +91,7 @@ func (r *partitionRepair) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return r.mendHistories(ctx)
 }
 
 // save passes on what is about to be removed. Without r.Save it returns false, and nothing may be removed.
@@ -199,6 +199,9 @@ func (r *partitionRepair) mendValues(ctx context.Context) (isCounted bool, err e
 		if err := r.removeRecords(ctx, damaged); err != nil {
 			return err
 		}
+		if err := r.relistHistories(ctx, page); err != nil {
+			return err
+		}
 		return census.keepUp(ctx)
 	})
 	if err != nil {
@@ -241,7 +244,7 @@ func (r *partitionRepair) removeRecords(ctx context.Context, damaged []DamagedDa
 		}
 	}
 	for topics := range slices.Chunk(expired, storage.MaxCommitOps) {
-		if _, err := r.partition.CommitAll(ctx, storage.Check, topics); err != nil {
+		if err := r.partition.RemoveExpired(ctx, topics); err != nil {
 			return err
 		}
 	}

@@ -75,6 +75,9 @@ func (c *partitionCheck) run(ctx context.Context) error {
 	if err := c.faultIfDamage(c.checkValues(ctx)); err != nil {
 		return err
 	}
+	if err := c.faultIfDamage(c.checkHistories(ctx)); err != nil {
+		return err
+	}
 	for _, sub := range c.tenant.Rules.Current().Subscriptions() {
 		if err := c.faultIfDamage(c.checkBacklog(ctx, sub)); err != nil {
 			return err

@@ -50,6 +50,12 @@ type Line struct {
 	Expired      bool   `json:"expired,omitempty"`
 	DeadLetter   []byte `json:"dead_letter,omitempty"`
 
+	// A change in the history of Topic. History is a value's record or a tombstone, in its stored form. The other
+	// two are as in storage.PastChange. A tombstone that is the topic's present change has neither.
+	History    []byte `json:"history,omitempty"`
+	ReplacedBy int64  `json:"replaced_by,omitempty"`
+	ReplacedAt int64  `json:"replaced_at,omitempty"`
+
 	// SHA256 is on the last line. It covers all earlier lines, without their line ends.
 	SHA256 string `json:"sha256,omitempty"`
 

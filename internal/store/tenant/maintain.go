@@ -116,7 +116,7 @@ func (p *Partition) maintain(ctx context.Context) error {
 	return nil
 }
 
-// sweep removes the expired values, and returns how the partition stood at the end.
+// sweep removes the expired values and trims the aged histories. It returns how the partition stood at the end.
 //
 // A commit removes any expired value that it touches, so a check of the topic is enough.
 // Every server sweeps, and the commit makes sure that each value expires only once.
@@ -126,7 +126,10 @@ func (p *Partition) sweep(ctx context.Context) (storage.SweepResult, error) {
 		if err != nil {
 			return swept, err
 		}
-		if _, err := p.CommitAll(ctx, storage.Check, swept.Expired); err != nil {
+		if err := p.RemoveExpired(ctx, swept.Expired); err != nil {
+			return swept, err
+		}
+		if err := p.TrimHistories(ctx, swept.AgedHistories); err != nil {
 			return swept, err
 		}
 		if !swept.More {

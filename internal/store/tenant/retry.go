@@ -38,11 +38,20 @@ func (p *Partition) AlignRegistry(ctx context.Context) error {
 	return p.tenant.Rules.Align(ctx, p.Index)
 }
 
-// CommitAll does one action without conditions, a delete or a check, to up to
-// storage.MaxCommitOps of the partition's topics. It returns a result for each.
-func (p *Partition) CommitAll(
-	ctx context.Context, action storage.Action, topics []topicpath.Topic,
-) ([]storage.Result, error) {
+// RemoveExpired removes the expired values of up to storage.MaxCommitOps of the partition's topics.
+func (p *Partition) RemoveExpired(ctx context.Context, topics []topicpath.Topic) error {
+	_, err := p.commitAll(ctx, storage.Op{Action: storage.Check}, topics)
+	return err
+}
+
+// DeleteAll deletes up to storage.MaxCommitOps of the partition's topics, and returns a result for each.
+// Their histories name the actor.
+func (p *Partition) DeleteAll(ctx context.Context, actor string, topics []topicpath.Topic) ([]storage.Result, error) {
+	return p.commitAll(ctx, storage.Op{Action: storage.Delete, WrittenBy: actor}, topics)
+}
+
+// commitAll makes the same operation, without conditions, on each of the topics.
+func (p *Partition) commitAll(ctx context.Context, op storage.Op, topics []topicpath.Topic) ([]storage.Result, error) {
 	if len(topics) == 0 {
 		return nil, nil
 	}
@@ -51,7 +60,11 @@ func (p *Partition) CommitAll(
 		current := p.tenant.Rules.Current()
 		txn := make(storage.Txn, len(topics))
 		for i, topic := range topics {
-			txn[i] = storage.Op{Action: action, Topic: topic, RegistryHash: current.Hash(), Queues: current.Queues(topic)}
+			op.Topic = topic
+			op.RegistryHash = current.Hash()
+			op.Queues = current.Queues(topic)
+			op.History = current.HistoryLimits(topic)
+			txn[i] = op
 		}
 		results, err = p.Commit(ctx, txn)
 		if err == nil && results[0].Verdict == storage.RegistryChanged {

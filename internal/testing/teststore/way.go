@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"testing"
+	"time"
 
 	"github.com/statestored/statestored/client"
 	"github.com/statestored/statestored/schemareg"
@@ -20,6 +21,8 @@ type API interface {
 	statestore.SubscriptionManager
 	statestore.DeadLetterManager
 	Ping(context.Context) error
+	History(context.Context, topicpath.Topic, statestore.HistoryOptions) (statestore.HistoryPage, error)
+	GetAt(ctx context.Context, topic topicpath.Topic, at time.Time, reader string) (statestore.Entry, error)
 	Patch(context.Context, statestore.Patch) (statestore.Result, error)
 	ReplayAllDeadLetters(ctx context.Context, subscription string) (int, error)
 	DropAllDeadLetters(ctx context.Context, subscription string) (int, error)
