@@ -58,7 +58,7 @@ func rootCommand() *cobra.Command {
 	}
 	addSection(root, "Values:",
 		getCommand(), putCommand(), patchCommand(), deleteCommand(), listCommand(), treeCommand(), watchCommand(),
-		historyCommand(), loadCommand(), decodeCommand(), subscriptionCommand())
+		historyCommand(), loadCommand(), migrateCommand(), decodeCommand(), subscriptionCommand())
 	addSection(root, "Registry:",
 		schemaCommand(), topicCommand(), conversionCommand(), ackCommand(), syncCommand(), eventsCommand())
 	addSection(root, "Operation:",
