@@ -7,6 +7,7 @@ import (
 	"github.com/statestored/statestored/internal/avro/codec"
 	"github.com/statestored/statestored/internal/avro/jsontext"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/testing/randomavro"
 	"github.com/statestored/statestored/internal/testing/testkit"
 )
 
@@ -102,9 +103,9 @@ func TestPatchReadsMapsOfAnyLayout(t *testing.T) {
 func TestRandomPatches(t *testing.T) {
 	applied := 0
 	for seed := range uint64(400) {
-		s := codec.MustParse(record("Outermost", field("f", randomSchema(seed, 0, withLogicalTypes))))
-		values := newValueGenerator(seed)
-		first, second, third := values.value(s), values.value(s), values.value(s)
+		s := codec.MustParse(record("Outermost", field("f", randomavro.Schema(seed, 0, randomavro.WithLogicalTypes))))
+		values := randomavro.NewValues(seed)
+		first, second, third := values.Value(s), values.Value(s), values.Value(s)
 		if same := testkit.Must(s.Patch(first, patchOf(`{}`), patchLimit)); !bytes.Equal(same, first) {
 			t.Fatalf("seed %d: %x became %x", seed, first, same)
 		}
@@ -136,13 +137,13 @@ func FuzzPatch(f *testing.F) {
 			return
 		}
 		s := codec.MustParse(record("R", field("f", patchCases[caseIndex%uint(len(patchCases))].typ)))
-		values := newValueGenerator(seed)
-		if _, err := s.Patch(values.value(s), codec.MergePatch{JSON: v}, patchLimit); err != nil {
+		values := randomavro.NewValues(seed)
+		if _, err := s.Patch(values.Value(s), codec.MergePatch{JSON: v}, patchLimit); err != nil {
 			wantValueError(t, err)
 		}
 		blind := codec.MergePatch{JSON: v, Blind: true}
-		_, firstErr := s.Patch(values.value(s), blind, patchLimit)
-		_, secondErr := s.Patch(values.value(s), blind, patchLimit)
+		_, firstErr := s.Patch(values.Value(s), blind, patchLimit)
+		_, secondErr := s.Patch(values.Value(s), blind, patchLimit)
 		if (firstErr == nil) != (secondErr == nil) || (firstErr != nil && firstErr.Error() != secondErr.Error()) {
 			t.Fatalf("a blind patch tells two values apart: %v, and %v", firstErr, secondErr)
 		}

@@ -40,6 +40,7 @@ var allowedTokens = map[string]string{
 	"Stream.Watch":    "admin read",
 
 	"Caller.Apply":      "admin write",
+	"Caller.Patch":      "admin write",
 	"Caller.ApplyBatch": "admin write",
 	"Caller.Txn":        "admin write",
 	"Caller.Validate":   "admin write",
@@ -80,6 +81,9 @@ var allowedTokens = map[string]string{
 	"Caller.DeadLetters":      "admin work",
 	"Caller.ReplayDeadLetter": "admin work",
 	"Caller.DropDeadLetter":   "admin work",
+
+	"Caller.ReplayAllDeadLetters": "admin work",
+	"Caller.DropAllDeadLetters":   "admin work",
 
 	"Stream.Export":  "admin",
 	"Caller.Metrics": "admin metrics",

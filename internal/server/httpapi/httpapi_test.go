@@ -319,7 +319,7 @@ func TestProblems(t *testing.T) {
 	s.refused(404, "schema_not_found", "register", "GET /v1/schemas/1", "")
 	s.refused(404, "type_not_found", "write Pump", "GET /v1/types/Pump_v1", "")
 	s.refused(404, "route_not_found", "/v2", "GET /v2", "")
-	s.refused(405, "method_not_allowed", "GET, HEAD, PUT, DELETE", "POST "+pump, value)
+	s.refused(405, "method_not_allowed", "GET, HEAD, PUT, PATCH, DELETE", "POST "+pump, value)
 	s.refused(412, "revision_mismatch", stored.field("revision"), "PUT "+pump, value, "If-None-Match: *")
 	s.refused(413, "too_large", "limit", "PUT "+pump, strings.Repeat(" ", 8<<20+1))
 	s.refused(413, "too_large", "limit", "POST /v1/schemas", strings.Repeat(" ", 1<<20+1))
