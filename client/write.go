@@ -159,6 +159,8 @@ func (c *Client) DeleteAll(ctx context.Context, opts statestore.DeleteOptions) (
 		path:   "/v1/state",
 		query: url.Values{
 			"match":   {opts.Match.String()},
+			"where":   {opts.Where},
+			"as":      {opts.As},
 			"dry_run": {strconv.FormatBool(opts.DryRun)},
 		},
 		readOnly: opts.DryRun,

@@ -21,7 +21,7 @@ func Example() {
 	// DamagedPage_v1 2bb66d9eb9f4d131
 	// Envelope_v1 3d48f5c4422c4c6b
 	// Event_v1 fe891057cc12345f
-	// Event_v2 e68a4cecb8744a85
+	// Event_v2 432adef28b967f6d
 	// History_v1 238fa53bea20efb1
 	// Messages_v1 f4de94ce96cdcd55
 	// Messages_v2 d2392a0d1c447ff8

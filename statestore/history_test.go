@@ -107,15 +107,23 @@ func (c *cutter) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, err
 }
 
+const hasEvenRPM = "value.rpm % 2 == 0"
+
+func passesEvenRPM(payload []byte) bool {
+	c := codec.Cursor(payload)
+	return c.Long()%2 == 0
+}
+
 // A recorder keeps what one watch yields.
 type recorder struct {
 	match topicpath.Pattern
+	where string // "" or hasEvenRPM
 	mu    sync.Mutex
 	seen  []watchcheck.Seen
 }
 
 func (w *world) record(ctx context.Context, api teststore.API, rec *recorder) {
-	for event, err := range api.Watch(ctx, statestore.WatchOptions{Match: rec.match}) {
+	for event, err := range api.Watch(ctx, statestore.WatchOptions{Match: rec.match, Where: rec.where}) {
 		if err != nil {
 			if ctx.Err() == nil {
 				w.t.Errorf("%s: %v", rec.match, err)
@@ -142,7 +150,12 @@ func (rec *recorder) hasCursor(cursor statestore.Cursor) bool {
 
 func currentCursor(t *testing.T, api teststore.API, match topicpath.Pattern) statestore.Cursor {
 	t.Helper()
-	for event, err := range api.Watch(t.Context(), statestore.WatchOptions{Match: match}) {
+	return syncedCursor(t, api, statestore.WatchOptions{Match: match})
+}
+
+func syncedCursor(t *testing.T, api teststore.API, opts statestore.WatchOptions) statestore.Cursor {
+	t.Helper()
+	for event, err := range api.Watch(t.Context(), opts) {
 		if testkit.Check(t, err); event.Kind == statestore.EventSynced {
 			return event.Cursor
 		}
@@ -174,6 +187,9 @@ func runHistory(t *testing.T, e *teststore.Engine, seed uint64, opts statestore.
 	var recorders []*recorder
 	watch := func(api teststore.API, pattern string) {
 		rec := &recorder{match: topicpath.MustParsePattern(pattern)}
+		if len(recorders)%5 < 2 { // Each kind of connection has its turn.
+			rec.where = hasEvenRPM
+		}
 		recorders = append(recorders, rec)
 		watchers.Go(func() { w.record(ctx, api, rec) })
 	}
@@ -215,7 +231,7 @@ func runHistory(t *testing.T, e *teststore.Engine, seed uint64, opts statestore.
 		final[entry.Envelope.Topic] = entry.Revision
 	}
 	for _, rec := range recorders {
-		end := currentCursor(t, c, rec.match)
+		end := syncedCursor(t, c, statestore.WatchOptions{Match: rec.match, Where: rec.where})
 		testkit.Eventually(t, "the watch of "+rec.match.String()+" has caught up", func() bool { return rec.hasCursor(end) })
 	}
 	stopWatching()
@@ -225,16 +241,24 @@ func runHistory(t *testing.T, e *teststore.Engine, seed uint64, opts statestore.
 
 	kinds := map[statestore.EventKind]int{}
 	for _, rec := range recorders {
+		history := &watchcheck.History{Match: rec.match, Writes: w.writes, Seen: rec.seen, Final: final}
+		if rec.where != "" {
+			history.Passes = passesEvenRPM
+		}
 		for name, check := range watchcheck.Checkers {
-			if err := check(&watchcheck.History{Match: rec.match, Writes: w.writes, Seen: rec.seen, Final: final}); err != nil {
-				t.Errorf("the watch of %s is not %s: %v", rec.match, name, err)
+			if err := check(history); err != nil {
+				t.Errorf("the watch of %s where %q is not %s: %v", rec.match, rec.where, name, err)
 			}
 		}
 		for _, e := range rec.seen {
 			kinds[e.Kind]++
+			if e.Unmatched {
+				kinds["unmatched"]++
+			}
 		}
 	}
-	if len(final) <= 500 || kinds[statestore.EventReset] == 0 || kinds[statestore.EventStale] == 0 {
+	if len(final) <= 500 || kinds[statestore.EventReset] == 0 || kinds[statestore.EventStale] == 0 ||
+		kinds["unmatched"] == 0 {
 		t.Errorf("the history is too tame: %d topics, %v", len(final), kinds)
 	}
 }

@@ -20,6 +20,9 @@ var ErrNotSynced = errors.New("the mirror is not synced yet")
 type MirrorOptions struct {
 	// Match selects the topics to mirror; all of them if it is zero.
 	Match topicpath.Pattern
+	// Where, if set, mirrors only the values for which an expression is true, as in [statestore.WatchOptions].
+	// To the mirror, any other topic has no value.
+	Where string
 	// OnError, if set, is called for each value that cannot be decoded. The mirror
 	// waits for it to return.
 	OnError func(topicpath.Topic, error)
@@ -65,7 +68,7 @@ func (r *Reader[T]) Mirror(ctx context.Context, opts MirrorOptions) *Mirror[T] {
 		deleted: map[topicpath.Topic]int64{},
 		stale:   ErrNotSynced,
 	}
-	go m.follow(r.Watch(ctx, statestore.WatchOptions{Match: opts.Match}))
+	go m.follow(r.Watch(ctx, statestore.WatchOptions{Match: opts.Match, Where: opts.Where}))
 	return m
 }
 

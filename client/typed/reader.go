@@ -124,8 +124,14 @@ func (r *Reader[T]) Get(ctx context.Context, topic topicpath.Topic) (Entry[T], e
 // A damaged value comes a little out of order, with only its topic and [statestore.ErrDamaged].
 // So does a value on which a conversion fails, with its topic, its revision and that error.
 func (r *Reader[T]) All(ctx context.Context, match topicpath.Pattern) iter.Seq2[Entry[T], error] {
+	return r.AllWhere(ctx, match, "")
+}
+
+// AllWhere is [Reader.All] for only the values for which an expression is true, such as
+// "value.percent < 20". [statestore.ListOptions] says what the expression sees.
+func (r *Reader[T]) AllWhere(ctx context.Context, match topicpath.Pattern, where string) iter.Seq2[Entry[T], error] {
 	return func(yield func(Entry[T], error) bool) {
-		opts := statestore.ListOptions{Match: match, Limit: statestore.MaxPageEntries, As: r.findMajors(ctx)}
+		opts := statestore.ListOptions{Match: match, Where: where, Limit: statestore.MaxPageEntries, As: r.findMajors(ctx)}
 		for {
 			page, err := r.backend.List(ctx, opts)
 			if err != nil {

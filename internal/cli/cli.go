@@ -57,7 +57,8 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	addSection(root, "Values:",
-		getCommand(), putCommand(), patchCommand(), deleteCommand(), listCommand(), treeCommand(), watchCommand(),
+		getCommand(), putCommand(), patchCommand(), deleteCommand(), listCommand(), countCommand(),
+		treeCommand(), watchCommand(),
 		historyCommand(), loadCommand(), migrateCommand(), decodeCommand(), subscriptionCommand())
 	addSection(root, "Registry:",
 		schemaCommand(), topicCommand(), conversionCommand(), ackCommand(), syncCommand(), eventsCommand())

@@ -15,6 +15,8 @@ import (
 type deleteFlags struct {
 	all        bool
 	dryRun     bool
+	where      string
+	as         string
 	ifRevision revisionFlag
 }
 
@@ -29,6 +31,8 @@ func deleteCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&f.all, "all", false, "delete everything under a place, or that a pattern matches")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "with --all, only count")
+	addWhereFlag(cmd, &f.where)
+	cmd.Flags().StringVar(&f.as, "as", "", asForWhereHelp)
 	f.ifRevision.add(cmd)
 	return remote(cmd, completeTopic, func(c *call) error {
 		if f.all {
@@ -41,6 +45,9 @@ func deleteCommand() *cobra.Command {
 func (f *deleteFlags) deleteOne(c *call) error {
 	if f.dryRun {
 		return usageErrorf("--dry-run goes with --all")
+	}
+	if f.where != "" || f.as != "" {
+		return usageErrorf("--where and --as go with --all")
 	}
 	topic, err := topicpath.Parse(c.args[0])
 	if err != nil {
@@ -70,7 +77,8 @@ func (f *deleteFlags) deleteAll(c *call) error {
 	if err != nil {
 		return err
 	}
-	deleted, err := c.client.DeleteAll(c.ctx, statestore.DeleteOptions{Match: pattern, DryRun: f.dryRun})
+	opts := statestore.DeleteOptions{Match: pattern, Where: f.where, As: f.as, DryRun: f.dryRun}
+	deleted, err := c.client.DeleteAll(c.ctx, opts)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ type listFlags struct {
 	typeName    string
 	fingerprint string
 	as          string
+	where       string
 	limit       int // 0 for no limit
 }
 
@@ -28,8 +29,9 @@ func listCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.typeName, "type", "", "only values of a type such as Reading, or of a major such as Reading_v1")
+	flags.StringVar(&f.typeName, "type", "", typeHelp)
 	flags.StringVar(&f.fingerprint, "fingerprint", "", "only values written with the schema that has this fingerprint")
+	addWhereFlag(cmd, &f.where)
 	addAsFlag(cmd, &f.as)
 	flags.IntVarP(&f.limit, "limit", "n", 0, "the most values to list (default all)")
 	return remote(cmd, completeTopic, f.run)
@@ -40,7 +42,7 @@ func (f *listFlags) run(c *call) error {
 	if err != nil {
 		return err
 	}
-	opts := statestore.ListOptions{Match: pattern, Type: f.typeName, As: f.as}
+	opts := statestore.ListOptions{Match: pattern, Type: f.typeName, Where: f.where, As: f.as}
 	if f.fingerprint != "" {
 		opts.Fingerprint, err = fingerprint.Parse(f.fingerprint)
 		if err != nil {
@@ -68,7 +70,11 @@ func (f *listFlags) run(c *call) error {
 		return c.out.flush()
 	})
 	if err == nil && listed == 0 {
-		c.notef("No value matches %s.", pattern)
+		selected := pattern.String()
+		if f.where != "" {
+			selected += " where " + f.where
+		}
+		c.notef("No value matches %s.", selected)
 	}
 	return err
 }

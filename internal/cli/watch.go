@@ -15,6 +15,7 @@ import (
 type watchFlags struct {
 	cursor string
 	as     string
+	where  string
 	limit  int // 0 for no limit
 }
 
@@ -28,6 +29,7 @@ func watchCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 	}
 	cmd.Flags().StringVar(&f.cursor, "cursor", "", "resume from a `cursor` that --json printed")
+	addWhereFlag(cmd, &f.where)
 	addAsFlag(cmd, &f.as)
 	cmd.Flags().IntVarP(&f.limit, "limit", "n", 0, "end after this many puts and deletes")
 	return remote(cmd, completeTopic, f.run)
@@ -38,7 +40,7 @@ func (f *watchFlags) run(c *call) error {
 	if err != nil {
 		return err
 	}
-	opts := statestore.WatchOptions{Match: pattern, Cursor: statestore.Cursor(f.cursor), As: f.as}
+	opts := statestore.WatchOptions{Match: pattern, Cursor: statestore.Cursor(f.cursor), Where: f.where, As: f.as}
 	changes := 0
 	everConnected := false
 	for event, err := range c.client.Watch(c.ctx, opts) {
@@ -89,7 +91,7 @@ func (c *call) printWatchEvent(event *statestore.Event) error {
 		}
 		line.Entry = entry
 	case statestore.EventDelete:
-		line.Reason = wire.Reason(event.Expired)
+		line.Reason = wire.EventReason(event)
 	case statestore.EventStale, statestore.EventUnreadable:
 		line.Reason = event.Cause.Error()
 	case statestore.EventHeartbeat:

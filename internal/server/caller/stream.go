@@ -21,7 +21,9 @@ var (
 	errStopping       = errcode.Unavailable.Errorf("the server is stopping")
 	errTooManyStreams = errcode.Overloaded.Errorf(
 		"the server has as many streams as it takes; try again shortly, or raise --max-connections")
-	errWatcherLeft = errors.New("the watcher has stopped")
+	// errRequestEnded may still reach a client whose connection is being closed. That client must try again.
+	errRequestEnded = errcode.Unavailable.Errorf("the request has ended")
+	errWatcherLeft  = errors.New("the watcher has stopped")
 )
 
 // A Stream makes the calls that can last long: watches, exports, and waits for messages or
@@ -103,6 +105,8 @@ func (s *Stream) Watch(opts statestore.WatchOptions) iter.Seq2[*statestore.Event
 		}
 		for event, err = range store.Watch(s.ctx, opts) {
 			switch {
+			case s.requestCtx.Err() != nil:
+				err = errRequestEnded
 			case s.ctx.Err() != nil:
 				err = context.Cause(s.ctx)
 			case err == nil && event.Kind == statestore.EventStale && !started:

@@ -199,6 +199,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/match'
         - $ref: '#/components/parameters/under'
+        - $ref: '#/components/parameters/where'
         - $ref: '#/components/parameters/type'
         - $ref: '#/components/parameters/fingerprint'
         - $ref: '#/components/parameters/limit'
@@ -223,6 +224,8 @@ paths:
       parameters:
         - $ref: '#/components/parameters/match'
         - $ref: '#/components/parameters/under'
+        - $ref: '#/components/parameters/where'
+        - $ref: '#/components/parameters/as'
         - $ref: '#/components/parameters/dry_run'
       responses:
         '200':
@@ -230,6 +233,24 @@ paths:
           content:
             application/json:
               schema: {type: object, required: [deleted], properties: {deleted: {type: integer, format: int64}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/count:
+    get:
+      operationId: countValues
+      summary: Count values
+      parameters:
+        - $ref: '#/components/parameters/match'
+        - $ref: '#/components/parameters/under'
+        - $ref: '#/components/parameters/where'
+        - $ref: '#/components/parameters/type'
+        - $ref: '#/components/parameters/as'
+        - $ref: '#/components/parameters/cursor'
+      responses:
+        '200':
+          description: The number of values in one page. If next is present, pass it as the cursor, and add up the counts.
+          content:
+            application/json:
+              schema: {type: object, required: [count], properties: {count: {type: integer, format: int64}, unreadable: {type: integer, format: int64, description: "How many values may or may not match, because they are damaged or a conversion fails on them."}, next: {type: string}}}
         default: {$ref: '#/components/responses/Problem'}
   /v1/tree:
     get:
@@ -316,6 +337,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/match'
         - $ref: '#/components/parameters/under'
+        - $ref: '#/components/parameters/where'
         - $ref: '#/components/parameters/cursor'
         - $ref: '#/components/parameters/as'
         - $ref: '#/components/parameters/Accept-Majors'
@@ -1016,6 +1038,7 @@ components:
   parameters:
     match: {name: match, in: query, schema: {type: string}, description: "The pattern of the topics, such as Site.*.Info."}
     under: {name: under, in: query, schema: {type: string}, description: "A path such as Site.berlin, for the topics below it."}
+    where: {name: where, in: query, schema: {type: string}, description: "A CEL expression, such as value.percent < 20. Only the values for which it is true are selected."}
     limit: {name: limit, in: query, schema: {type: integer, format: int64}, description: "The most elements in a page; 100 by default, and up to 1,000."}
     cursor: {name: cursor, in: query, schema: {type: string}, description: "Where to continue: the next of the previous page, or the last id of a watch."}
     as: {name: as, in: query, schema: {type: string}, description: "The version, major or fingerprint to convert values to. A list of majors by name, such as Reading_v2,Battery_v1, converts only the other majors of those types, where a conversion exists."}

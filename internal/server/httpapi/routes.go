@@ -83,13 +83,17 @@ func valueRoutes() []route {
 			params: []string{"format", "version", "ttl", "keep_expiry"}, carriesValues: true},
 
 		{method: get, path: "/v1/state", handle: listValues, needs: read,
-			params: []string{"match", "under", "type", "fingerprint", "limit", "cursor", "values", "as", "format"}},
+			params: []string{
+				"match", "under", "where", "type", "fingerprint", "limit", "cursor", "values", "as", "format",
+			}},
 		{method: del, path: "/v1/state", handle: deleteValues, needs: write,
-			params: []string{"match", "under", "dry_run"}, writesManyTopics: true},
+			params: []string{"match", "under", "where", "as", "dry_run"}, writesManyTopics: true},
+		{method: get, path: "/v1/count", handle: countValues, needs: read,
+			params: []string{"match", "under", "where", "type", "as", "cursor"}},
 		{method: get, path: "/v1/tree", handle: getTree, needs: read,
 			params: []string{"under", "limit", "cursor"}},
 		{method: get, path: "/v1/watch", handle: watch, needs: read,
-			params: []string{"match", "under", "cursor", "as", "format"}, servesEvents: true},
+			params: []string{"match", "under", "where", "cursor", "as", "format"}, servesEvents: true},
 
 		{method: post, path: "/v1/types/{type}/migrate", handle: migrate, needs: always(caller.MigrateValues),
 			params: []string{"to", "match", "under", "limit", "cursor", "dry_run"}, writesManyTopics: true},

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"net/http"
 
+	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/statestore"
 )
@@ -97,7 +98,11 @@ func deleteValues(r *request) error {
 	if err != nil {
 		return err
 	}
-	deleted, err := r.caller.DeleteAll(r.Context(), statestore.DeleteOptions{Match: pattern, DryRun: dryRun})
+	opts := statestore.DeleteOptions{Match: pattern, Where: r.query.Get("where"), As: r.query.Get("as"), DryRun: dryRun}
+	if r.query.Has("where") && opts.Where == "" { // This comes from a shell variable that is not set.
+		return errcode.InvalidRequest.Errorf("where is empty; to delete every value of the pattern, leave it out")
+	}
+	deleted, err := r.caller.DeleteAll(r.Context(), opts)
 	if err != nil {
 		return err
 	}

@@ -33,6 +33,7 @@ var checks = []struct {
 	{"GoAPI", checkGoAPI},
 	{"Library", checkLibrary},
 	{"GoClient", checkGoClient},
+	{"FiltersAreNotIgnored", checkFiltersAreNotIgnored},
 	{"CommandLine", checkCommandLine},
 	{"CommandsAndFlags", checkCommandsAndFlags},
 	{"Export", checkExport},

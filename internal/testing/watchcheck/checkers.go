@@ -40,7 +40,8 @@ func faithful(h *History) error {
 			if !h.Match.Match(c.topic()) || !h.happened(c, writes[c.topic()]) {
 				return fmt.Errorf("%s did not happen, or is not watched", c)
 			}
-			isNeedless := c.Kind == statestore.EventDelete && c.previous.Kind != statestore.EventPut
+			// A value that had expired when the watch began is in no snapshot, but its expiry may be reported.
+			isNeedless := c.Kind == statestore.EventDelete && c.previous.Kind != statestore.EventPut && !c.Expired
 			if h.Passes != nil && isNeedless {
 				return fmt.Errorf("%s is for a value that was not in the filtered view", c)
 			}
