@@ -166,7 +166,8 @@ func (ch namedChain) Convert(payload []byte) ([]byte, error) {
 		if errors.Is(err, ErrIncompatibleSchema) {
 			code = errcode.IncompatibleSchema
 		}
-		return nil, code.Errorf("the value is a %s, and cannot be converted to %s: %w", ch.writer, ch.reader.version, err)
+		return nil, code.Errorf(
+			"the value is a %s, and cannot be converted to %s: %w", ch.writer, ch.reader.version, err)
 	}
 	return converted, nil
 }

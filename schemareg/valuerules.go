@@ -117,10 +117,11 @@ func (snap snapshot) CheckValue(definition string, writer *Schema, in expression
 	if err != nil {
 		return err
 	}
+	var reader *Schema
 	if writer == nil {
 		err = snap.state.checkRulesNeedNoValue(def.Definition)
 	} else {
-		reader := snap.state.types[writer.typ].newestMinor(writer.version.Major)
+		reader = snap.state.types[writer.typ].newestMinor(writer.version.Major)
 		in.Schema = reader.codec
 		in.Payload, err = chain{}.resolving(writer, reader).Convert(in.Payload)
 	}
@@ -130,12 +131,16 @@ func (snap snapshot) CheckValue(definition string, writer *Schema, in expression
 
 	for i, condition := range conditions {
 		holds, err := condition.Holds(&in)
+		if holds {
+			continue
+		}
+		reason := ""
 		if err != nil {
-			return errcode.RuleViolated.Errorf("the value of %s breaks %s: %v", in.Topic, def.describeRule(i), err)
+			reason = ": " + err.Error()
+		} else if reader != nil && snap.state.checkRuleFits(def.Rules[i], reader) != nil {
+			reason = fmt.Sprintf("; %s lacks a field or a symbol that the rule names", reader)
 		}
-		if !holds {
-			return errcode.RuleViolated.Errorf("the value of %s breaks %s", in.Topic, def.describeRule(i))
-		}
+		return errcode.RuleViolated.Errorf("the value of %s breaks %s%s", in.Topic, def.describeRule(i), reason)
 	}
 	return nil
 }

@@ -102,7 +102,7 @@ func TestRulesAndLaterVersions(t *testing.T) {
 	if len(warnings) != 1 || warnings[0].Code != "rule_does_not_fit" {
 		t.Errorf("got %+v", warnings)
 	}
-	testkit.WantError(t, putTank(t, store, "2", `{"millilitres":1}`), statestore.ErrRuleViolated, "colour")
+	testkit.WantError(t, putTank(t, store, "2", `{"millilitres":1}`), statestore.ErrRuleViolated, "colour", "2.0 lacks")
 	wantRefused(t, r, tank(2, millilitres), statestore.ErrInvalidExpression, "plant.Tank 2.1 would break", "label")
 
 	testkit.Check(t, defineTanks(t, r, "has(value.litres) ? value.litres < 5 : value.millilitres < 5000"))

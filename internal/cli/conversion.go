@@ -85,8 +85,8 @@ func (f *conversionSetFlags) conversion(c *call) (schemareg.Conversion, error) {
 			return conversion, err
 		}
 		if err := jsontext.Unmarshal(text, &conversion); err != nil {
-			return conversion, fmt.Errorf(
-				"%s: %w\nThe file must be JSON. To apply YAML, put it in a folder, and use 'statestored sync'", path, err)
+			const hint = "The file must be JSON. To apply YAML, put it in a folder, and use 'statestored sync'."
+			return conversion, fmt.Errorf("%s: %w\n%s", path, err, hint)
 		}
 	}
 	if conversion.Fields == nil {
