@@ -113,6 +113,7 @@ func TestFieldsWithoutAnExpressionAreCopiedOrTakeTheirDefault(t *testing.T) {
 	}.check(t, `{"a":1,"b":2,"c":0.5,"d":4,"e":"A"}`, `{"a":1,"b":2,"c":0.5,"d":4,"e":"A"}`)
 	conversionCase{from: `up int; down "int","aliases":["was"]`, to: `now "int","aliases":["up"]; was int`}.
 		check(t, `{"up":1,"down":2}`, `{"now":1,"was":2}`)
+	conversionCase{from: `größe long`, to: `size int`, fields: `size = dyn(old)["größe"]`}.check(t, `{"größe":1}`, `{"size":1}`)
 	conversionCase{from: `a string`, to: `a "int","default":7`, drops: "a"}.check(t, `{"a":"x"}`, `{"a":7}`)
 	conversionCase{from: "spots " + arrayOf(optional(spotXY)), to: "spots " + arrayOf(optional(spotX)), drops: "spots[].y"}.
 		check(t, `{"spots":[{"x":1,"y":2},null]}`, `{"spots":[{"x":1},null]}`)
@@ -184,6 +185,7 @@ func TestAResultIsExactOrAnError(t *testing.T) {
 		{millis, logical("long", "local-timestamp-millis"), `old.a + duration("1h")`, []string{`"2024-05-17T09:30:00Z"`, `"2024-05-17T10:30:00"`}},
 		{millis, logical("int", "date"), "old.a", []string{`"1969-05-17T00:00:00Z"`, `"1969-05-17"`, `"2024-05-17T09:30:00Z"`, "!not midnight"}},
 		{millis, millis, "old.a", []string{"9223372036854775807", "9223372036854775807"}},
+		{"long", millis, "timestamp(old.a)", []string{"60", `"1970-01-01T00:01:00Z"`}},
 		{"long", millis, "old.a * 1000", []string{"60", `"1970-01-01T00:01:00Z"`}},
 		{"string", logical("int", "time-millis"), "duration(old.a)", []string{`"90m"`, `"01:30:00"`, `"24h"`, "!cannot hold", `"1us"`, "!cannot hold"}},
 		{"int", avroDuration, `{"days": old.a}`, []string{"2", `{"months":0,"days":2,"milliseconds":0}`, "-1", "!a.days"}},

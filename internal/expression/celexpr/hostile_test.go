@@ -120,6 +120,13 @@ func BenchmarkHostile(b *testing.B) {
 			}
 		})
 	}
+	b.Run("largest budget", func(b *testing.B) {
+		schema := codec.MustParse(recordOf("R", "items "+arrayOf(`"int"`)))
+		large := inputOf(b, schema, `{"items":[1`+strings.Repeat(",1", 100_000)+`]}`)
+		for b.Loop() {
+			_, _ = holds(`value.items.all(a, value.items.all(b, true))`, large)
+		}
+	})
 	for name, spec := range hostileConversions() {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

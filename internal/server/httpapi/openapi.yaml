@@ -546,7 +546,7 @@ paths:
           description: The differences. An addition has no from, and a removal has no to.
           content:
             application/json:
-              schema: {type: object, required: [from, to, differences], properties: {from: {type: string}, to: {type: string}, differences: {type: array, items: {$ref: '#/components/schemas/Difference'}}, conversion: {type: object, description: Across majors only. A conversion to start from with TODO for each expression that only its author can know.}, conversion_notes: {type: object, additionalProperties: {type: string}, description: Why each path is in the conversion's fields or drops.}}}
+              schema: {type: object, required: [from, to, differences], properties: {from: {type: string}, to: {type: string}, differences: {type: array, items: {$ref: '#/components/schemas/Difference'}}, conversion: {description: Across majors only. A conversion to start from with TODO for each expression that only its author can know., allOf: [{$ref: '#/components/schemas/Conversion'}]}, conversion_notes: {type: object, additionalProperties: {type: string}, description: Why each path is in the conversion's fields or drops.}}}
         default: {$ref: '#/components/responses/Problem'}
   /v1/types/{type}/majors/{major}/status:
     parameters:
