@@ -53,7 +53,7 @@ func (m *migration) prepareAll(ctx context.Context, items []storage.Item) (write
 			return nil, 0, err
 		}
 		writes = append(writes, write{
-			op:       Op{Envelope: stored.Value.Envelope, If: IfRevision(stored.Value.Revision)},
+			op:       Op{Envelope: stored.Value.Envelope, If: IfRevision(stored.Value.Revision), KeepExpiry: true},
 			isPinned: true,
 			registry: m.registry,
 			err:      stored.Damage,
@@ -126,9 +126,7 @@ func (m *migration) prepare(ctx context.Context, w *write) error {
 
 	env.Sequence = 0 // The body still has both.
 	env.MessageID = ""
-	err = m.store.buildGuards(ctx, w)
-	w.engineOp.KeepExpiry = true
-	return err
+	return m.store.buildGuards(ctx, w)
 }
 
 // addSample notes what a write makes of a payload of writer, if the step has room for that.

@@ -19,8 +19,8 @@ import (
 	"github.com/statestored/statestored/topicpath"
 )
 
-// TestAFleetCrossesABreakingChange takes a fleet from major 1 to 2, as docs/migrating.md describes. Publishers,
-// watchers, mirrors and workers of both majors run all the while, and each checks every value that it meets.
+// TestAFleetCrossesABreakingChange takes a fleet from major 1 to 2. Publishers, watchers, mirrors and workers
+// of both majors run all the while, and each reader checks every value that it meets.
 func TestAFleetCrossesABreakingChange(t *testing.T) {
 	size := 10_000
 	if testing.Short() {

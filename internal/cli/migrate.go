@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -61,11 +64,12 @@ func (f *migrateFlags) run(c *call) error {
 
 	err = run.takeSteps()
 	run.progress.clear()
-	if err != nil && !f.dryRun && run.migrated > 0 {
-		c.notef("Stopped after %s. Run the command again to go on.", plural(run.migrated, "value"))
+	wasCutOff := err != nil && c.ctx.Err() != nil || errors.Is(err, statestore.ErrOutcomeUnknown)
+	if wasCutOff && !f.dryRun {
+		c.notef("Stopped after at least %s. Run the command again to go on.", plural(run.migrated, "value"))
 	}
 	if err != nil {
-		return err
+		return cmp.Or(context.Cause(c.ctx), err)
 	}
 	return run.printSummary()
 }
