@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/statestored/statestored/internal/avro/jsontext"
+	"github.com/statestored/statestored/internal/server/caller"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/topicpath"
 )
@@ -27,20 +28,9 @@ func (r *request) send(status int, mediaType string, body []byte) {
 	_, _ = r.write(body) // If the client has gone, there is nobody to tell.
 }
 
-// pieceSize is how much of an answer a client must read within budget.MaxStall, while memory is short.
-const pieceSize = 128 << 10
-
 // write adds data to an answer that has begun.
-func (r *request) write(data []byte) (written int, err error) {
-	for written < len(data) && err == nil {
-		piece := data[written:min(written+pieceSize, len(data))]
-		var n int
-		stall := r.caller.Stall(r)
-		n, err = r.w.Write(piece)
-		stall.End()
-		written += n
-	}
-	return written, err
+func (r *request) write(data []byte) (int, error) {
+	return caller.WriteInPieces(&r.caller, r, r.w, data)
 }
 
 // sendStatus sends the status and the headers. For an answer without a body, that is all.

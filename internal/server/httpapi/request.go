@@ -2,15 +2,12 @@ package httpapi
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/go-chi/chi/v5"
 
 	"github.com/statestored/statestored/internal/avro/jsontext"
-	"github.com/statestored/statestored/internal/budget"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/server/caller"
 	"github.com/statestored/statestored/topicpath"
@@ -38,16 +35,8 @@ func (r *request) end() { r.caller.End(r.status) }
 // answerBegun reports whether the status has been sent, after which it cannot report an error.
 func (r *request) answerBegun() bool { return r.status != 0 }
 
-// Interrupt fails the read of the body, or the write of the answer, that waits for the client. It is part of
-// budget.Client. A deadline leaves the other requests of an HTTP/2 connection alone.
-func (r *request) Interrupt() {
-	control := http.NewResponseController(r.w)
-	setDeadline := control.SetReadDeadline
-	if r.answerBegun() {
-		setDeadline = control.SetWriteDeadline
-	}
-	_ = setDeadline(time.Now()) // It fails only for a writer that has no deadlines.
-}
+// Interrupt is part of budget.Client.
+func (r *request) Interrupt() { caller.InterruptHTTP(r.w, r.answerBegun()) }
 
 // uncancelled returns the context for a short read. Finishing such a read is cheaper than
 // watching for the client to leave.
@@ -73,26 +62,7 @@ func (r *request) topic() (topicpath.Topic, error) { return topicpath.Parse(r.pa
 // readBody returns the request's body, which may have at most limit bytes. what names the body
 // in error messages.
 func (r *request) readBody(what string, limit int) ([]byte, error) {
-	encoding := r.Header.Get("Content-Encoding")
-	if encoding != "" && encoding != "identity" {
-		return nil, errcode.UnsupportedFormat.Errorf(
-			"Content-Encoding %s is not supported; send the body as it is", errcode.Quote(encoding))
-	}
-	if r.ContentLength > int64(limit) {
-		return nil, bodyTooLarge(what, limit)
-	}
-	body, err := r.caller.ReadBody(http.MaxBytesReader(r.w, r.Body, int64(limit)), r.ContentLength, r)
-	if err == nil || errors.Is(err, budget.ErrFull) {
-		return body, err
-	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, bodyTooLarge(what, limit)
-	}
-	return nil, errcode.InvalidRequest.Errorf("reading the %s: %w", what, err)
-}
-
-func bodyTooLarge(what string, limit int) error {
-	return errcode.TooLarge.Errorf("the %s is larger than the limit of %d bytes", what, limit)
+	return caller.ReadHTTPBody(&r.caller, r, r.w, r.Request, what, limit)
 }
 
 // readJSON decodes a body of at most limit bytes into a T. It refuses unknown fields.
