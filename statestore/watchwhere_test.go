@@ -30,19 +30,19 @@ func watchWith(ctx context.Context, t *testing.T, api teststore.API, opts states
 func TestAFilteredWatchSendsOnlyWhatChangesItsView(t *testing.T) {
 	everywhere(t, func(t *testing.T, w way) {
 		teststore.Register(t, w.Registry, pump10)
-		apply(t, w, rpmOp("slow", 1))
-		apply(t, w, rpmOp("fast", 99))
+		apply(t, w, pumpAt("slow", 1))
+		apply(t, w, pumpAt("fast", 99))
 		watch := watchWhere(t, w, isSlow, "")
 		watch.want("put Site.slow.Pump", "synced")
 
-		apply(t, w, rpmOp("fast", 98))
+		apply(t, w, pumpAt("fast", 98))
 		apply(t, w, deleteOp("Site.fast.Pump"))
-		faster := apply(t, w, rpmOp("slow", 50))
+		faster := apply(t, w, pumpAt("slow", 50))
 		if e := watch.want("delete Site.slow.Pump"); !e.Unmatched || e.Expired || e.Entry.Revision != faster.Revision {
 			t.Errorf("got %+v", e)
 		}
-		apply(t, w, rpmOp("slow", 51))
-		testkit.Must(w.Txn(t.Context(), []statestore.Op{rpmOp("slow", 2), jsonOp("Site.slow.Hall.1.Pump", `{"rpm":99}`)}))
+		apply(t, w, pumpAt("slow", 51))
+		testkit.Must(w.Txn(t.Context(), []statestore.Op{pumpAt("slow", 2), jsonOp("Site.slow.Hall.1.Pump", `{"rpm":99}`)}))
 		if e := watch.want("put Site.slow.Pump"); e.More {
 			t.Error("the run does not end with the last change that is sent")
 		}
@@ -56,16 +56,16 @@ func TestAFilteredWatchSendsOnlyWhatChangesItsView(t *testing.T) {
 func TestAResumedFilteredWatchKnowsWhatItsWatcherHolds(t *testing.T) {
 	everywhere(t, func(t *testing.T, w way) {
 		teststore.Register(t, w.Registry, pump10)
-		for _, op := range []statestore.Op{rpmOp("a", 1), rpmOp("b", 1), rpmOp("c", 99)} {
+		for _, op := range []statestore.Op{pumpAt("a", 1), pumpAt("b", 1), pumpAt("c", 99)} {
 			apply(t, w, op)
 		}
 		cursor := watchWhere(t, w, isSlow, "").want("put Site.a.Pump", "put Site.b.Pump", "synced").Cursor
-		apply(t, w, rpmOp("a", 50))
-		apply(t, w, rpmOp("a", 51))
+		apply(t, w, pumpAt("a", 50))
+		apply(t, w, pumpAt("a", 51))
 
 		watch := watchWhere(t, w, isSlow, cursor)
 		watch.want("delete Site.a.Pump", "synced")
-		for _, op := range []statestore.Op{rpmOp("a", 52), rpmOp("c", 98), rpmOp("b", 50)} {
+		for _, op := range []statestore.Op{pumpAt("a", 52), pumpAt("c", 98), pumpAt("b", 50)} {
 			apply(t, w, op)
 		}
 		watch.want("delete Site.b.Pump")
@@ -80,7 +80,7 @@ func TestAResumedFilteredWatchReportsAnExpiry(t *testing.T) {
 	redis := miniredis.RunT(t)
 	store := teststore.At(t, "redis://"+redis.Addr()).Open(statestore.Options{})
 	teststore.Register(t, store.Registry(), pump10)
-	op := rpmOp("a", 1)
+	op := pumpAt("a", 1)
 	op.Envelope.TTL = time.Hour
 	apply(t, store, op)
 	cursor := watchWhere(t, store, isSlow, "").want("put Site.a.Pump", "synced").Cursor
@@ -97,7 +97,7 @@ func TestAResumedFilteredWatchReportsAnExpiry(t *testing.T) {
 func TestANewMinorResetsAFilteredWatch(t *testing.T) {
 	teststore.EachWay(t, teststore.Bolt, statestore.Options{}, func(t *testing.T, w way) {
 		teststore.Register(t, w.Registry, pump10, pump11)
-		op := rpmOp("a", 1)
+		op := pumpAt("a", 1)
 		op.Version = "1.0"
 		apply(t, w, op)
 		const where = `value.site == "here"`
@@ -130,7 +130,7 @@ func TestAFilteredWatchWithoutMemoryStillSendsEveryDelete(t *testing.T) {
 	}
 	watch.want("synced")
 	for _, site := range []string{"00000", "00199", "never"} {
-		apply(t, store, rpmOp(site, -1))
+		apply(t, store, pumpAt(site, -1))
 		watch.want("delete Site." + site + ".Pump")
 	}
 }

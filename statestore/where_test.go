@@ -17,7 +17,7 @@ import (
 
 var allPumps = topicpath.MustParsePattern("Site.*.Pump")
 
-func rpmOp(site any, rpm int) statestore.Op {
+func pumpAt(site any, rpm int) statestore.Op {
 	return jsonOp(fmt.Sprintf("Site.%v.Pump", site), fmt.Sprintf(`{"rpm":%d}`, rpm))
 }
 
@@ -25,7 +25,7 @@ func rpmOp(site any, rpm int) statestore.Op {
 func putPumps(t *testing.T, api teststore.API, count int) {
 	ops := make([]statestore.Op, count)
 	for i := range ops {
-		ops[i] = rpmOp(fmt.Sprintf("%05d", i), i)
+		ops[i] = pumpAt(fmt.Sprintf("%05d", i), i)
 	}
 	for chunk := range slices.Chunk(ops, statestore.MaxPageEntries) {
 		testkit.Check(t, testkit.Must(api.ApplyBatch(t.Context(), chunk))[0].Err)
@@ -50,8 +50,8 @@ func count(t *testing.T, api teststore.API, opts statestore.CountOptions) states
 func TestListingsCountsAndDeletesSelectAlike(t *testing.T) {
 	teststore.Everywhere(t, statestore.Options{Partitions: 3}, func(t *testing.T, w way) {
 		valve := teststore.Register(t, w.Registry, pump10, record("plant.Valve_v1", field("open", "boolean")))
-		apply(t, w, rpmOp(1, 0))
-		named := rpmOp(2, 20)
+		apply(t, w, pumpAt(1, 0))
+		named := pumpAt(2, 20)
 		named.Envelope.Producer.ID = "gateway"
 		apply(t, w, named)
 		teststore.Register(t, w.Registry, pump11, pump20)
@@ -111,7 +111,7 @@ func TestListingsCountsAndDeletesSelectAlike(t *testing.T) {
 func TestABadFilterIsRefusedEverywhere(t *testing.T) {
 	teststore.EachWay(t, teststore.Bolt, statestore.Options{}, func(t *testing.T, w way) {
 		teststore.Register(t, w.Registry, pump10, record("plant.Valve_v1", field("open", "boolean")))
-		apply(t, w, rpmOp(1, 1))
+		apply(t, w, pumpAt(1, 1))
 		const ten = "[0,1,2,3,4,5,6,7,8,9]"
 		for where, phrase := range map[string]string{
 			`value.rmp > 1`:     "column",
@@ -136,7 +136,7 @@ func TestABadFilterIsRefusedEverywhere(t *testing.T) {
 		_, err = w.DeleteAll(t.Context(), statestore.DeleteOptions{Match: allPumps, As: "1"})
 		testkit.WantError(t, err, statestore.ErrInvalidRequest, "needs a where")
 
-		apply(t, w, rpmOp(2, 1))
+		apply(t, w, pumpAt(2, 1))
 		next := testkit.Must(w.List(t.Context(), statestore.ListOptions{Where: "true", Limit: 1})).Next
 		_, err = w.List(t.Context(), statestore.ListOptions{Where: "false", Cursor: next})
 		testkit.WantError(t, err, statestore.ErrInvalidRequest, "cursor")
@@ -192,7 +192,7 @@ func TestScopesBindFiltersAndCounts(t *testing.T) {
 	store := teststore.Bolt(t).Open(statestore.Options{})
 	teststore.Register(t, store.Registry(), pump10)
 	for site := range 4 {
-		apply(t, store, rpmOp(site, 1))
+		apply(t, store, pumpAt(site, 1))
 	}
 	const where = "value.rpm == 1"
 	limited := restrict(t, store, "a", "read:Site.1.>", "read:Site.2.>", "write:Site.2.>", "write:Site.3.>")
@@ -221,7 +221,7 @@ func TestAFilteredDeleteSparesAValueThatHasStoppedMatching(t *testing.T) {
 		teststore.Register(t, store.Registry(), pump10)
 		putPumps(t, store, 3)
 		// The policy is asked after the values were read, and before any is deleted.
-		replace := sync.OnceFunc(func() { apply(t, store, rpmOp("00001", 1000)) })
+		replace := sync.OnceFunc(func() { apply(t, store, pumpAt("00001", 1000)) })
 		racing := store.Restrict(policyWithHook{Unrestricted: access.Local, beforeRead: replace})
 		deleted := testkit.Must(racing.DeleteAll(t.Context(), statestore.DeleteOptions{Match: allPumps, Where: "value.rpm < 9"}))
 		left, _ := listAll(t, store, statestore.ListOptions{}, func() {})
@@ -259,6 +259,6 @@ func TestAFilterReportsDamagedValues(t *testing.T) {
 	}
 	watch := watchWhere(t, store, where, "")
 	watch.want("unreadable Site.00001.Pump", "synced")
-	apply(t, store, rpmOp("00001", 0))
+	apply(t, store, pumpAt("00001", 0))
 	watch.want("delete Site.00001.Pump")
 }

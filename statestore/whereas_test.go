@@ -16,7 +16,7 @@ func TestAFilterSeesValuesAsAnotherMajor(t *testing.T) {
 		teststore.Register(t, w.Registry, pump10, pump20)
 		upgraded := jsonOp("Site.new.Pump", `{"hertz":50}`)
 		upgraded.Version = "2"
-		for _, op := range []statestore.Op{rpmOp("a", 60), rpmOp("b", 6), rpmOp("zero", 0), upgraded} {
+		for _, op := range []statestore.Op{pumpAt("a", 60), pumpAt("b", 6), pumpAt("zero", 0), upgraded} {
 			apply(t, w, op)
 		}
 		const where = "value.hertz >= 50"
