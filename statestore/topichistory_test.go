@@ -28,7 +28,7 @@ func keepPumps(t *testing.T, r teststore.Registry, changes int, age time.Duratio
 	testkit.Check(t, err)
 }
 
-func rpmOp(topic topicpath.Topic, rpm int) statestore.Op {
+func plcOp(topic topicpath.Topic, rpm int) statestore.Op {
 	op := jsonOp(topic.String(), fmt.Sprintf(`{"rpm":%d}`, rpm))
 	op.Envelope.Producer = avroenv.Producer{ID: "plc"}
 	return op
@@ -39,7 +39,7 @@ func putRPMs(t *testing.T, api teststore.API, topic topicpath.Topic, rpms ...int
 	t.Helper()
 	for _, rpm := range rpms {
 		time.Sleep(2 * time.Millisecond)
-		apply(t, api, rpmOp(topic, rpm))
+		apply(t, api, plcOp(topic, rpm))
 	}
 	time.Sleep(2 * time.Millisecond)
 }
@@ -97,7 +97,7 @@ func TestATopicsHistory(t *testing.T) {
 		putRPMs(t, w, pump, 3)
 		testkit.Check(t, w.Delete(ctx, pump))
 		time.Sleep(2 * time.Millisecond)
-		brief := rpmOp(pump, 4)
+		brief := plcOp(pump, 4)
 		brief.Envelope.TTL = 20 * time.Millisecond
 		apply(t, w, brief)
 		testkit.Eventually(t, "the expiry", func() bool { return changesOf(t, w, pump, time.Time{})[0].Expired })
@@ -176,7 +176,7 @@ func TestAHistoryOfLargeValuesComesInBoundedPages(t *testing.T) {
 	keepPumps(t, store.Registry(), puts, 0)
 	teststore.Register(t, store.Registry(), pump11)
 	for rpm := range puts {
-		op := rpmOp(pump, rpm)
+		op := plcOp(pump, rpm)
 		op.JSON = fmt.Appendf(nil, `{"rpm":%d,"site":"%s"}`, rpm, strings.Repeat("x", size))
 		apply(t, store, op)
 	}
@@ -206,7 +206,7 @@ func TestHistoriesAreExportedAndImported(t *testing.T) {
 		putRPMs(t, source, gone, 6, 7)
 		testkit.Check(t, source.Delete(ctx, gone))
 		putRPMs(t, source, brief, 8)
-		last := rpmOp(brief, 9)
+		last := plcOp(brief, 9)
 		last.Envelope.TTL = 200 * time.Millisecond
 		apply(t, source, last)
 		file := export(t, source)
