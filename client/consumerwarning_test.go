@@ -27,14 +27,12 @@ func TestListingAMajorThatIsNotRegisteredGetsAWarning(t *testing.T) {
 			Name: "pumps", Pattern: topicpath.MustParsePattern("Site.*.Pump"), Producer: "plc",
 			Consumers: []schemareg.Consumer{{ID: "web", Majors: []int{1, 2}}},
 		}
-		for range 2 { // An answer can be put back, with its warnings.
-			var err error
-			def, _, err = w.Registry.Define(ctx, def)
-			testkit.Check(t, err)
-			wantWarning(def.Warnings, "")
-		}
-		if stored := testkit.Must(w.Registry.Definition(ctx, "pumps")); stored.Warnings != nil {
-			t.Errorf("warnings were stored: %+v", stored)
+		for _, isNew := range []bool{true, false} {
+			report := testkit.Must(w.Registry.DefineWithReport(ctx, def))
+			wantWarning(report.Warnings, "")
+			if report.Created != isNew || report.Type != "plant.Pump" {
+				t.Errorf("got %+v", report)
+			}
 		}
 
 		const catalogue = "topics: [{name: pumps, pattern: Site.*.Pump, producer: plc, consumers: [{id: web, majors: [1, 2]}]}]"

@@ -124,19 +124,24 @@ func (r *Registry) SetStatus(
 }
 
 // Define adds a topic definition, or replaces the one with the same name, and reports
-// which it did. It ignores DeprecatedAt and SunsetAt, which only SetState sets, and Warnings.
+// which it did. It ignores DeprecatedAt and SunsetAt, which only SetState sets.
 func (r *Registry) Define(
 	ctx context.Context, def schemareg.Definition,
 ) (stored schemareg.Definition, created bool, err error) {
+	report, err := r.DefineWithReport(ctx, def)
+	return report.Definition, report.Created, err
+}
+
+// DefineWithReport is Define that also returns the server's warnings.
+func (r *Registry) DefineWithReport(ctx context.Context, def schemareg.Definition) (schemareg.DefineReport, error) {
 	def.DeprecatedAt = time.Time{}
 	def.SunsetAt = time.Time{}
-	def.Warnings = nil
 	put := jsonRequest(http.MethodPut, definitionPath(def.Name), def)
-	stored, err = exchange(ctx, r.client, put, func(a answer) (schemareg.Definition, error) {
-		created = a.created()
-		return decodeJSON[schemareg.Definition](a)
+	return exchange(ctx, r.client, put, func(a answer) (schemareg.DefineReport, error) {
+		report, err := decodeJSON[schemareg.DefineReport](a)
+		report.Created = a.created()
+		return report, err
 	})
-	return stored, created, err
 }
 
 // Definition returns a topic definition by its name, or [schemareg.ErrDefinitionNotFound].

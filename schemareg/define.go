@@ -9,23 +9,39 @@ import (
 )
 
 // Define adds a definition, or replaces the whole definition with the same name. It returns
-// the definition as it is stored, with any Warnings, and whether it is new. It is safe to repeat.
+// the definition as it is stored, and whether it is new. It is safe to repeat.
 //
 // The error is [ErrDefinitionConflict] if the pattern overlaps that of another definition,
 // or if [Registry.SetState] would refuse the change of State. It is
 // statestore.ErrTypeMismatch if a topic that holds a value would get another type, and
 // statestore.ErrInvalidExpression if a rule does not fit the type.
 func (r *Registry) Define(ctx context.Context, def Definition) (stored Definition, created bool, err error) {
+	report, err := r.DefineWithReport(ctx, def)
+	return report.Definition, report.Created, err
+}
+
+// A DefineReport is the outcome of [Registry.DefineWithReport].
+type DefineReport struct {
+	// Definition is the definition as it is stored.
+	Definition
+	// Created is true if no definition had that name.
+	Created bool `json:"-"`
+	// Warnings has one for each major that a consumer lists although it is not registered.
+	Warnings []Warning `json:"warnings,omitempty"`
+}
+
+// DefineWithReport is [Registry.Define] that also returns warnings.
+func (r *Registry) DefineWithReport(ctx context.Context, def Definition) (DefineReport, error) {
+	var created bool
 	after, err := r.updateDefinitions(ctx, commit, func(tx *transaction) error {
 		created = tx.definitions[def.Name] == nil
 		return tx.define(def)
 	})
 	if err != nil {
-		return Definition{}, false, err
+		return DefineReport{}, err
 	}
-	stored, err = after.definitionNamed(def.Name)
-	stored.Warnings = after.warningsForDefinition(def.Name)
-	return stored, created, err
+	stored, err := after.definitionNamed(def.Name)
+	return DefineReport{Definition: stored, Created: created, Warnings: after.warningsForDefinition(def.Name)}, err
 }
 
 // RemoveDefinition removes a definition, which frees its name and its pattern. Its events

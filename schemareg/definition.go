@@ -58,10 +58,6 @@ type Definition struct {
 	// The registry sets both, and ignores the values that a caller gives.
 	DeprecatedAt time.Time `json:"deprecated_at,omitzero"`
 	SunsetAt     time.Time `json:"sunset_at,omitzero"`
-
-	// Warnings are set only in the definition that [Registry.Define] returns, and are not stored.
-	// There is one for each major that a consumer lists although it is not registered.
-	Warnings []Warning `json:"warnings,omitempty"`
 }
 
 // A Consumer is a program that reads a definition's topics.
@@ -137,7 +133,6 @@ func (d Definition) normalize() (Definition, error) {
 	d.Description = strings.TrimSpace(d.Description)
 	d.DeprecatedAt = time.Time{}
 	d.SunsetAt = time.Time{}
-	d.Warnings = nil
 
 	if !validDefinitionName.MatchString(d.Name) {
 		return d, errcode.InvalidRequest.Errorf(

@@ -129,14 +129,12 @@ func topicDefineCommand() *cobra.Command {
 		}
 		def.Name = c.args[0]
 		def.Pattern = pattern
-		defined, _, err := c.client.Registry().Define(c.ctx, def)
+		report, err := c.client.Registry().DefineWithReport(c.ctx, def)
 		if err != nil {
 			return err
 		}
-		c.printDefinition(defined)
-		if !c.out.asJSON {
-			c.printWarnings(defined.Name, defined.Warnings)
-		}
+		c.printDefinition(report.Definition)
+		c.printWarnings(report.Name, report.Warnings)
 		return nil
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strings"
 )
 
@@ -25,16 +26,21 @@ func Unmarshal(text []byte, into any) error {
 	return nil
 }
 
+// embeddedStructs matches the Go names that encoding/json puts before a key of an embedded struct.
+// No key of ours starts with a capital.
+var embeddedStructs = regexp.MustCompile(`^([A-Z]\w*\.)+`)
+
 // rewordError rewords an error that encoding/json returned for doc.
 func rewordError(err error, doc Value) error {
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		field := embeddedStructs.ReplaceAllString(mistyped.Field, "")
 		switch {
-		case mistyped.Field == "":
+		case field == "":
 			return fmt.Errorf("expected an object, found %s", doc.Describe())
 		case isReadFromString(mistyped.Type):
-			return fmt.Errorf("%s must be a string, not the %s given", mistyped.Field, mistyped.Value)
+			return fmt.Errorf("%s must be a string, not the %s given", field, mistyped.Value)
 		default:
-			return fmt.Errorf("%s cannot be the %s given", mistyped.Field, mistyped.Value)
+			return fmt.Errorf("%s cannot be the %s given", field, mistyped.Value)
 		}
 	}
 	if message, ok := strings.CutPrefix(err.Error(), "json: "); ok {

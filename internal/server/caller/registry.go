@@ -130,15 +130,13 @@ func (c *Caller) Resolve(ctx context.Context, topic topicpath.Topic) (schemareg.
 	return store.Registry().Resolve(ctx, topic)
 }
 
-// Define is [schemareg.Registry.Define]. It needs [ChangeRegistry].
-func (c *Caller) Define(
-	ctx context.Context, def schemareg.Definition,
-) (stored schemareg.Definition, created bool, err error) {
+// Define is [schemareg.Registry.DefineWithReport]. It needs [ChangeRegistry].
+func (c *Caller) Define(ctx context.Context, def schemareg.Definition) (schemareg.DefineReport, error) {
 	store, err := c.forWriting(ctx, ChangeRegistry)
 	if err != nil {
-		return schemareg.Definition{}, false, err
+		return schemareg.DefineReport{}, err
 	}
-	return store.Registry().Define(ctx, def)
+	return store.Registry().DefineWithReport(ctx, def)
 }
 
 // SetState is [schemareg.Registry.SetState]. It needs [ChangeRegistry].

@@ -25,20 +25,21 @@ func getDefinition(r *request) error {
 	return r.sendResult(r.caller.Definition(r.Context(), r.param("name")))
 }
 
-// define serves PUT /v1/topics/{name}.
+// define serves PUT /v1/topics/{name}. The body may have the warnings of an earlier answer, so that
+// the answer can be edited and put back.
 func define(r *request) error {
-	given, err := readJSON[schemareg.Definition](r, maxDefinitionBody)
+	given, err := readJSON[schemareg.DefineReport](r, maxDefinitionBody)
 	if err != nil {
 		return err
 	}
 	if err := wire.Agree("name", &given.Name, r.param("name")); err != nil {
 		return err
 	}
-	stored, created, err := r.caller.Define(r.Context(), given)
+	report, err := r.caller.Define(r.Context(), given.Definition)
 	if err != nil {
 		return err
 	}
-	return r.sendJSON(createdOrOK(created), stored)
+	return r.sendJSON(createdOrOK(report.Created), report)
 }
 
 // removeDefinition serves DELETE /v1/topics/{name}.

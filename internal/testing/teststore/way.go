@@ -42,6 +42,7 @@ type Registry interface {
 	Withdraw(ctx context.Context, typ string, major int, consumer string) (schemareg.Major, error)
 	SetStatus(ctx context.Context, typ string, major int, change schemareg.StatusChange) (schemareg.Major, error)
 	Define(context.Context, schemareg.Definition) (schemareg.Definition, bool, error)
+	DefineWithReport(context.Context, schemareg.Definition) (schemareg.DefineReport, error)
 	Definition(ctx context.Context, name string) (schemareg.Definition, error)
 	Definitions(context.Context, schemareg.DefinitionFilter) ([]schemareg.Definition, error)
 	SetState(ctx context.Context, name string, change schemareg.StateChange) (schemareg.Definition, error)
