@@ -50,6 +50,15 @@ type Event struct {
 	Subscription Subscription `json:"subscription,omitzero"`
 	// Conversion is the conversion after the change, or as it was when it was removed.
 	Conversion Conversion `json:"conversion,omitzero"`
+	// ID is the id that a schema got, or that a subject's version has. See [Schema.ID].
+	ID int `json:"id,omitempty"`
+	// Subject is the subject of Confluent's API that has changed. It is empty for a global setting.
+	Subject string `json:"subject,omitempty"`
+	// SubjectVersion is the number of the subject's version.
+	SubjectVersion int `json:"subject_version,omitempty"`
+	// Level and Mode are a subject's new settings, such as BACKWARD and IMPORT. Empty means removed.
+	Level string `json:"level,omitempty"`
+	Mode  string `json:"mode,omitempty"`
 }
 
 // An EventKind says what kind of change an [Event] records.
@@ -96,6 +105,16 @@ const (
 	SubscriptionStarted EventKind = "subscription_started" // the current values have been queued
 	SubscriptionChanged EventKind = "subscription_changed" // the lease or the delivery limit was set
 	SubscriptionRemoved EventKind = "subscription_removed" // the subscription was removed
+)
+
+// These events are about the ids and subjects of Confluent's API.
+const (
+	SchemaIdentified      EventKind = "schema_identified"       // an id was imported, or given without a new version
+	SubjectVersionAdded   EventKind = "subject_version_added"   // a schema was registered in a subject
+	SubjectVersionDeleted EventKind = "subject_version_deleted" // a subject's version was soft-deleted
+	SubjectVersionRemoved EventKind = "subject_version_removed" // a subject's version was deleted permanently
+	SubjectLevelSet       EventKind = "subject_level_set"       // a compatibility level was set or removed
+	SubjectModeSet        EventKind = "subject_mode_set"        // a mode was set or removed
 )
 
 // EventOptions select one page of events. The zero value selects the first page.

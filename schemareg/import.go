@@ -18,7 +18,7 @@ import (
 //   - The backup's log starts with the store's. The rest is appended as it is, so the
 //     store gets the backup's history. An empty store is always this case.
 //   - Each log has records of its own. The store keeps what it has, and gains the
-//     versions, conversions, definitions and subscriptions that it lacks.
+//     versions, ids, subjects, conversions, definitions and subscriptions that it lacks.
 func (src rulesSource) Import(
 	ctx context.Context, records [][]byte, beforeAdding func(queueIDs []string) error,
 ) ([]rules.ImportedSubscription, error) {
@@ -192,6 +192,9 @@ func (tx *transaction) merge(backup *state) error {
 		if err := tx.mergeConversions(backup.types[name]); err != nil {
 			return err
 		}
+	}
+	if err := tx.mergeSubjects(backup); err != nil {
+		return err
 	}
 	if err := tx.mergeDefinitions(backup); err != nil {
 		return err

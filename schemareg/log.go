@@ -56,8 +56,9 @@ func (l *eventLog) catchUp() error {
 	if err != nil {
 		return err
 	}
-	l.state.Store(next)
 	if next != current {
+		next.showImportedIDs()
+		l.state.Store(next)
 		close(current.superseded)
 	}
 	l.recordsLost.Store(false)

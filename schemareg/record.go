@@ -14,7 +14,8 @@ import (
 // part of the storage format.
 type record struct {
 	Event
-	// Schema is the text of a published schema.
+	// Schema is the text of a published or identified schema, or the text with which a subject's version
+	// uses its References.
 	Schema string `json:"schema,omitempty"`
 	// StringBecameBytes says that the schema has bytes where an earlier minor has a string.
 	StringBecameBytes bool `json:"respells,omitempty"`
@@ -23,6 +24,10 @@ type record struct {
 	Deliberate bool `json:"deliberate,omitempty"`
 	// Queue is the queue ID of the event's subscription.
 	Queue string `json:"queue,omitempty"`
+	// References are those of a subject's version.
+	References []storedReference `json:"references,omitempty"`
+	// WhyNoType says why an identified schema is no version of a type.
+	WhyNoType string `json:"why_no_type,omitempty"`
 }
 
 // A storedEvent is a record that has been applied to a state.
@@ -53,6 +58,9 @@ func (s *state) apply(text []byte) error {
 		return errcode.Internal.Errorf("record %d of the registry cannot be read: %v", sequence, err)
 	}
 	r.Sequence = sequence
+	if r.Kind == SchemaPublished {
+		r.ID = s.ids.ownIDOf[r.Schema]
+	}
 	s.events = append(s.events, storedEvent{Event: r.Event, text: text, hash: s.registryHash().Next(text)})
 	return nil
 }
@@ -81,6 +89,12 @@ func (s *state) applyRecord(r record) error {
 		s.applySubscription(r)
 	case ConversionRegistered, ConversionChanged, ConversionRemoved:
 		s.applyConversion(r.Event)
+	case SchemaIdentified:
+		return s.applyIdentification(r)
+	case SubjectVersionAdded, SubjectVersionDeleted, SubjectVersionRemoved:
+		return s.applySubjectVersion(r)
+	case SubjectLevelSet, SubjectModeSet:
+		return s.applySubjectSetting(r.Event)
 	case EnvelopeProfileChanged:
 		s.dedupWindow = r.DedupWindow
 	default:
@@ -123,6 +137,7 @@ func (s *state) applyPublication(r record) error {
 	t.conversions = t.conversions.withEmptyCaches()
 	s.types[t.name] = t
 	s.indexSchema(schema)
+	s.ids.addVersion(schema)
 	return nil
 }
 

@@ -143,7 +143,8 @@ func (tx *transaction) addMissingSchemas(other *state) error {
 			return err
 		}
 	}
-	return nil
+	// Clients may hold the other state's ids. An id that both have given out keeps this state's meaning.
+	return tx.mergeIDs(other, func(error) error { return nil })
 }
 
 // repairLeader gives the leader the records that it has lost and a follower still has.
@@ -224,6 +225,7 @@ func (l *eventLog) startFromFollowers(ctx context.Context) bool {
 	if !found || err != nil {
 		return false
 	}
+	first.showImportedIDs()
 	l.state.Store(first)
 	return true
 }

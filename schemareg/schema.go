@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/avro/codec"
@@ -15,13 +16,16 @@ import (
 
 // A Schema is one registered version of a type. It validates and converts payloads, which
 // are values in Avro's binary encoding. Get one from [Registry.Schema] or [Registry.Version].
-// A Schema is immutable and safe for concurrent use.
+// A Schema is safe for concurrent use. It never changes, except that it can gain an imported [Schema.ID].
 type Schema struct {
 	typ       string
 	version   Version
 	text      string
 	codec     *codec.Schema
 	resolvers sync.Map // a cache: a writer's *Schema → *codec.Resolver
+
+	ownID int          // the key of its text in idTable; 0 outside a registry
+	id    atomic.Int64 // what ID returns; see state.showImportedIDs
 
 	// original is nil unless this schema is a stray minor. Then it is the earliest version
 	// with the same fingerprint.
@@ -59,6 +63,11 @@ func (s *Schema) Version() Version { return s.version }
 // Fingerprint returns the CRC-64-AVRO of the schema's canonical form. Minors that differ only
 // in docs, defaults or aliases have the same fingerprint.
 func (s *Schema) Fingerprint() fingerprint.Fingerprint { return fingerprint.FromUint64(s.codec.CRC64) }
+
+// ID returns the number that stands for the schema in Confluent's API and wire format. It comes from a hash
+// of the text, so it is the same in every registry, unless another registry's id was imported for the schema.
+// It is 0 for statestored's own schemas, and in the answers of servers that have no ids.
+func (s *Schema) ID() int { return int(s.id.Load()) }
 
 // Text returns the schema as JSON. The types that it refers to are written out, so any Avro
 // library can parse the text on its own.
@@ -169,6 +178,7 @@ type schemaJSON struct {
 	Type        string                  `json:"type"`
 	Name        string                  `json:"name"`
 	Version     Version                 `json:"version"`
+	ID          int                     `json:"id,omitempty"`
 	Canonical   string                  `json:"canonical"`
 	Schema      json.RawMessage         `json:"schema"`
 }
@@ -182,6 +192,7 @@ func (s *Schema) MarshalJSON() ([]byte, error) {
 		Type:        s.typ,
 		Name:        s.Name(),
 		Version:     s.version,
+		ID:          s.ID(),
 		Canonical:   s.codec.Canonical,
 		Schema:      json.RawMessage(s.text),
 	})
@@ -197,6 +208,7 @@ func (s *Schema) UnmarshalJSON(text []byte) error {
 	if err := s.init(string(decoded.Schema), decoded.Version); err != nil {
 		return err
 	}
+	s.id.Store(int64(decoded.ID))
 	if s.Fingerprint() != decoded.Fingerprint {
 		return errcode.InvalidSchema.Errorf(
 			"the schema given for the fingerprint %s has the fingerprint %s", decoded.Fingerprint, s.Fingerprint())

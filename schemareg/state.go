@@ -40,6 +40,9 @@ type state struct {
 	byDigest      map[string]*Schema // by SHA-256 and by MD5, in hex
 	byHambaCRC    map[uint64]*Schema // by hamba/avro's variant of the fingerprint, for error hints
 
+	ids      idTable
+	subjects map[string]subjectState // by name
+
 	definitions map[string]*storedDefinition // by name
 	withdrawn   map[acknowledgement]bool     // true if it was withdrawn and not given again
 	dedupWindow Duration                     // for topics whose definition sets none
@@ -78,6 +81,8 @@ func newState() *state {
 		byFingerprint:        map[fingerprint.Fingerprint]*Schema{},
 		byDigest:             map[string]*Schema{},
 		byHambaCRC:           map[uint64]*Schema{},
+		ids:                  newIDTable(),
+		subjects:             map[string]subjectState{},
 		definitions:          map[string]*storedDefinition{},
 		withdrawn:            map[acknowledgement]bool{},
 		dedupWindow:          Duration(DefaultDedupWindow),
@@ -102,6 +107,8 @@ func (s *state) clone() *state {
 		byFingerprint:        maps.Clone(s.byFingerprint),
 		byDigest:             maps.Clone(s.byDigest),
 		byHambaCRC:           maps.Clone(s.byHambaCRC),
+		ids:                  s.ids.clone(),
+		subjects:             maps.Clone(s.subjects),
 		definitions:          maps.Clone(s.definitions),
 		withdrawn:            maps.Clone(s.withdrawn),
 		dedupWindow:          s.dedupWindow,

@@ -35,6 +35,8 @@ type Publication struct {
 	Name        string                  `json:"name"`
 	Version     Version                 `json:"version"`
 	Fingerprint fingerprint.Fingerprint `json:"fingerprint"`
+	// ID is the version's [Schema.ID].
+	ID int `json:"id,omitempty"`
 	// Compatibility says how the version relates to the earlier ones.
 	Compatibility Compatibility `json:"compatibility"`
 	PublishedAt   time.Time     `json:"published_at"`
@@ -170,6 +172,7 @@ func (v publishedVersion) publication() Publication {
 		Name:          v.Name(),
 		Version:       v.version,
 		Fingerprint:   v.Fingerprint(),
+		ID:            v.ID(),
 		Compatibility: v.compatibility,
 		PublishedAt:   v.publishedAt,
 	}
