@@ -34,6 +34,8 @@ const stringArgument = "web"
 var allowedTokens = map[string]string{
 	"Caller.Get":      "admin read",
 	"Caller.GetBatch": "admin read",
+	"Caller.GetAt":    "admin read",
+	"Caller.History":  "admin read",
 	"Caller.List":     "admin read",
 	"Caller.Tree":     "admin read",
 	"Caller.Resolver": "admin read",
