@@ -63,7 +63,7 @@ func TestMigrateInJSON(t *testing.T) {
 	const migrate = "POST /v1/types/Silo/migrate"
 	s.refused(400, "invalid_request", "a major to go to", migrate, "")
 	s.refused(400, "invalid_request", "whole number", migrate+"?to=1.0", "")
-	s.refused(400, "invalid_request", "convertion", migrate+"?to=1&dry_run", `{"convertion":{}}`)
+	s.refused(400, "invalid_request", "convert", migrate+"?to=1&dry_run", `{"convert":{}}`)
 	s.equal(s.do(200, migrate+"?to=1&under=Site.1&dry_run", "").body, `{"migrated":1,"failed":[],"samples":[`+
 		`{"topic":"Site.1.Silo","from":"2.0","to":"1.0","before":{"kilos":1000},"after":{"tonnes":1}}]}`+"\n")
 
