@@ -87,6 +87,9 @@ var allowedTokens = map[string]string{
 	"Caller.ReplayAllDeadLetters": "admin work",
 	"Caller.DropAllDeadLetters":   "admin work",
 
+	"Caller.GetBatchAs": "admin read",
+	"Caller.Migrate":    "admin",
+
 	"Stream.Export":  "admin",
 	"Caller.Metrics": "admin metrics",
 }
