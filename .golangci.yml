@@ -105,8 +105,9 @@ linters:
             - pkg: github.com/statestored/statestored/internal/server
         # A front end imports no other front end.
         front-ends:
-          files: [*tests, "${base-path}/internal/server/{httpapi,stream}/**"]
+          files: [*tests, "${base-path}/internal/server/{httpapi,stream,confluent}/**"]
           deny:
+            - pkg: github.com/statestored/statestored/internal/server/confluent
             - pkg: github.com/statestored/statestored/internal/server/httpapi
             - pkg: github.com/statestored/statestored/internal/server/stream
         # A user must be able to paste an example.

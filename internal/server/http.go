@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/statestored/statestored/internal/server/caller"
+	"github.com/statestored/statestored/internal/server/confluent"
 	"github.com/statestored/statestored/internal/server/httpapi"
 	"github.com/statestored/statestored/internal/server/stream"
 	"github.com/statestored/statestored/internal/wire"
@@ -36,11 +37,15 @@ func newHTTPServer(store *statestore.Store, access caller.Access, log *slog.Logg
 	gateway := caller.NewGateway(store, access, log)
 	api := httpapi.New(gateway, log)
 	persistent := stream.New(gateway)
+	subjects := confluent.New(gateway)
 	web := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path == wire.ConnectPath {
+			switch {
+			case r.URL.Path == wire.ConnectPath:
 				persistent.ServeHTTP(w, r)
-			} else {
+			case confluent.Serves(r.URL.Path):
+				subjects.ServeHTTP(w, r)
+			default:
 				api.ServeHTTP(w, r)
 			}
 		}),
