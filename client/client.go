@@ -106,6 +106,7 @@ type Client struct {
 	writes  *batcher[[]byte, statestore.Result] // of operations from wire.EncodeOp
 
 	schemas       sync.Map // fingerprint.Fingerprint → *schemareg.Schema
+	schemasByID   sync.Map // an id → *schemareg.Schema
 	schemaFetches singleflight.Group
 }
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/statestored/statestored/avroenv"
+	"github.com/statestored/statestored/internal/store/framing"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
@@ -36,7 +37,19 @@ func (c *Client) Delete(ctx context.Context, topic topicpath.Topic) error {
 // or a JSON value. Concurrent calls share a request, unless [Options] has
 // NoBatching, but each call succeeds or fails by itself.
 func (c *Client) Apply(ctx context.Context, op statestore.Op) (statestore.Result, error) {
-	return c.stamper.runOne(ctx, op, c.applyStamped)
+	return c.runOne(ctx, op, c.applyStamped)
+}
+
+// runOne opens an operation's frame if it has one, stamps the operation, and passes it to send.
+func (c *Client) runOne(
+	ctx context.Context, op statestore.Op, send func(context.Context, statestore.Op) (statestore.Result, error),
+) (statestore.Result, error) {
+	frame := op.Confluent
+	if err := c.unframe(ctx, &op); err != nil {
+		return statestore.Result{}, err
+	}
+	result, err := c.stamper.runOne(ctx, op, send)
+	return result, framing.WithID(err, frame)
 }
 
 func (c *Client) applyStamped(ctx context.Context, op statestore.Op) (statestore.Result, error) {
@@ -59,7 +72,7 @@ func (c *Client) applyStamped(ctx context.Context, op statestore.Op) (statestore
 // does not use up a sequence.
 func (c *Client) Validate(ctx context.Context, op statestore.Op) (statestore.Result, error) {
 	op.Action = statestore.Put
-	return c.stamper.runOne(ctx, op, c.validateStamped)
+	return c.runOne(ctx, op, c.validateStamped)
 }
 
 func (c *Client) validateStamped(ctx context.Context, op statestore.Op) (statestore.Result, error) {
@@ -101,7 +114,7 @@ func (c *Client) ApplyBatch(
 		return nil, wire.ErrTooMany
 	}
 	return c.stamper.run(ctx, ops, func(stamped []statestore.Op) ([]resultItem, error) {
-		return wire.RunValid(encodeOps(stamped), func(encoded [][]byte) ([]resultItem, error) {
+		return wire.RunValid(c.encodeOps(ctx, stamped), func(encoded [][]byte) ([]resultItem, error) {
 			return c.postBatch(ctx, encoded)
 		})
 	})
@@ -111,7 +124,7 @@ func (c *Client) ApplyBatch(
 // is a [statestore.TxnError] that says which; see [statestore.Store.Txn].
 func (c *Client) Txn(ctx context.Context, ops []statestore.Op) ([]statestore.Result, error) {
 	items, err := c.stamper.run(ctx, ops, func(stamped []statestore.Op) ([]resultItem, error) {
-		encoded, err := wire.AllOrNothing(encodeOps(stamped))
+		encoded, err := wire.AllOrNothing(c.encodeOps(ctx, stamped))
 		if err != nil {
 			return nil, err
 		}
@@ -123,10 +136,13 @@ func (c *Client) Txn(ctx context.Context, ops []statestore.Op) ([]statestore.Res
 	return wire.AllOrNothing(items)
 }
 
-func encodeOps(ops []statestore.Op) []statestore.BatchItem[[]byte] {
+func (c *Client) encodeOps(ctx context.Context, ops []statestore.Op) []statestore.BatchItem[[]byte] {
 	encoded := make([]statestore.BatchItem[[]byte], len(ops))
 	for i, op := range ops {
-		encoded[i].Value, encoded[i].Err = wire.EncodeOp(op)
+		encoded[i].Err = c.unframe(ctx, &op)
+		if encoded[i].Err == nil {
+			encoded[i].Value, encoded[i].Err = wire.EncodeOp(op)
+		}
 	}
 	return encoded
 }

@@ -29,6 +29,10 @@ type Op struct {
 	JSON []byte
 	// Form says how JSON is written.
 	Form schemareg.JSONForm
+	// Confluent, if not nil, is the value to put, in place of Envelope.Payload, as a Confluent
+	// serializer wrote it: the byte 00, the id of the schema, and the binary. The id gives the
+	// fingerprint, as in [Store.SchemaByID].
+	Confluent []byte
 	// Version limits the put to one version, such as "1.2", or to one major, such as "1".
 	Version string
 
@@ -52,6 +56,8 @@ func (op *Op) Validate() error {
 			"only a put can have a message id; to retry a delete safely, make it conditional on the revision")
 	case op.JSON != nil && (len(env.Payload) > 0 || !env.DataRef.IsZero()):
 		return errcode.InvalidRequest.Errorf("give the value once: as JSON, as a payload, or behind a data_ref")
+	case op.Confluent != nil && (op.JSON != nil || len(env.Payload) > 0 || !env.DataRef.IsZero()):
+		return errcode.InvalidRequest.Errorf("give the value once: a Confluent frame leaves no room for another")
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/statestored/statestored/internal/store/feed"
 	"github.com/statestored/statestored/internal/store/queue"
 	"github.com/statestored/statestored/internal/store/tenant"
+	"github.com/statestored/statestored/internal/subjects"
 	"github.com/statestored/statestored/schemareg"
 )
 
@@ -74,6 +75,8 @@ type Store struct {
 
 	shared *shared
 	policy access.Policy
+	// upstream is nil unless another registry gives the schema ids.
+	upstream subjects.Registry
 	// close is nil unless New returned this Store.
 	close func() error
 }

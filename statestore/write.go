@@ -10,6 +10,7 @@ import (
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/rules"
 	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/internal/store/framing"
 	"github.com/statestored/statestored/internal/store/keys"
 	"github.com/statestored/statestored/internal/store/tenant"
 	"github.com/statestored/statestored/schemareg"
@@ -19,7 +20,7 @@ import (
 // A write is one Op on its way to storage. Each step of Store.write fills in more of it.
 type write struct {
 	op       Op           // a copy, which the steps complete with defaults and the encoded value
-	isPinned bool         // the caller named a fingerprint or a version
+	isPinned bool         // the caller named a fingerprint, a schema id or a version
 	registry tenant.Rules // the state of the registry that every step goes by
 
 	rules    rules.TopicRules     // from findRules
@@ -63,7 +64,7 @@ func startWrites(writes []write, ops []Op, registry tenant.Rules) {
 	for i, op := range ops {
 		writes[i] = write{
 			op:       op,
-			isPinned: op.Envelope.Fingerprint.IsValid() || op.Version != "",
+			isPinned: op.Envelope.Fingerprint.IsValid() || op.Version != "" || op.Confluent != nil,
 			registry: registry,
 			result:   Result{Topic: op.Envelope.Topic},
 		}
@@ -80,8 +81,8 @@ func runStep(ctx context.Context, writes []write, step func(context.Context, *wr
 }
 
 // authorise checks that the operation is well formed and that the caller may make it.
-// For a put, it fills in the producer and the time.
-func (s *Store) authorise(_ context.Context, w *write) error {
+// For a put, it opens a Confluent frame, and fills in the producer and the time.
+func (s *Store) authorise(ctx context.Context, w *write) error {
 	env := &w.op.Envelope
 	if err := w.op.Validate(); err != nil {
 		return err
@@ -96,8 +97,13 @@ func (s *Store) authorise(_ context.Context, w *write) error {
 		return nil
 	}
 
-	if err := s.checkEnvelopeSize(len(env.Payload)); err != nil {
+	if err := s.checkEnvelopeSize(len(env.Payload) + len(w.op.Confluent)); err != nil {
 		return err
+	}
+	if w.op.Confluent != nil { // Only now, because an unknown id may be fetched from an upstream registry.
+		if err := framing.Open(ctx, s, w.op.Confluent, env); err != nil {
+			return err
+		}
 	}
 	if env.ProducedAt.IsZero() {
 		env.ProducedAt = time.Now()
@@ -155,7 +161,7 @@ func (s *Store) encode(ctx context.Context, w *write) error {
 	candidates, err := w.registry.Writers(w.rules, env.Fingerprint, w.op.Version)
 	isConverted := err != nil && w.isConvertedOnWrite(candidates)
 	if err != nil && !isConverted {
-		return refusedByRules(err)
+		return refusedByRules(framing.WithID(err, w.op.Confluent))
 	}
 	w.writer, err = encodePayload(ctx, &w.op, candidates)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/store/framing"
 	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
@@ -163,9 +164,12 @@ func (r *Reader[T]) AllWhere(ctx context.Context, match topicpath.Pattern, where
 	}
 }
 
-// Decode reads a binary envelope, or a single-object message, that did not come from the
-// store. The result's Revision is 0. A single-object message has no topic either.
+// Decode reads a binary envelope, a single-object message or a Confluent frame that did not
+// come from the store. The result's Revision is 0, and only an envelope has a topic.
 func (r *Reader[T]) Decode(ctx context.Context, message []byte) (Entry[T], error) {
+	if avroenv.IsConfluent(message) {
+		return r.decodeFrame(ctx, message)
+	}
 	fp, payload, err := avroenv.ParseSingleObject(message)
 	if err != nil {
 		return Entry[T]{}, err
@@ -177,6 +181,15 @@ func (r *Reader[T]) Decode(ctx context.Context, message []byte) (Entry[T], error
 		return Entry[T]{}, err
 	}
 	return r.DecodeEntry(ctx, statestore.Entry{Envelope: env})
+}
+
+func (r *Reader[T]) decodeFrame(ctx context.Context, frame []byte) (Entry[T], error) {
+	var entry statestore.Entry
+	if err := framing.Open(ctx, r.backend, slices.Clone(frame), &entry.Envelope); err != nil {
+		return Entry[T]{}, err
+	}
+	decoded, err := r.DecodeEntry(ctx, entry)
+	return decoded, framing.WithID(err, frame)
 }
 
 // DecodeEntry decodes the payload of an entry, such as one from GetBatch. A value of

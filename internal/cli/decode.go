@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/avro/filekind"
 	"github.com/statestored/statestored/internal/storage"
+	"github.com/statestored/statestored/internal/store/framing"
 	"github.com/statestored/statestored/statestore"
 )
 
@@ -16,9 +18,9 @@ func decodeCommand() *cobra.Command {
 	var writerFingerprint string
 	cmd := &cobra.Command{
 		Use:   "decode [FILE]",
-		Short: "Turn a binary envelope or single-object message into JSON",
-		Long: "Turn a binary envelope or single-object message into JSON, " +
-			"by the schema that its fingerprint names.\n\n" +
+		Short: "Turn a binary envelope, a single-object message or a Confluent frame into JSON",
+		Long: "Turn a binary envelope, a single-object message or a Confluent frame into JSON, " +
+			"by the schema that its fingerprint or its id names.\n\n" +
 			"It also takes a record as 'redis-cli --raw hget' prints it.",
 		Args: cobra.MaximumNArgs(1),
 	}
@@ -29,6 +31,9 @@ func decodeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if avroenv.IsConfluent(input) && writerFingerprint == "" {
+			return c.printFrame(input)
+		}
 		entry, err := parseMessage(input, writerFingerprint)
 		if err != nil {
 			return withFileKind(err, input, filekind.Message, filekind.Values)
@@ -38,6 +43,16 @@ func decodeCommand() *cobra.Command {
 		}
 		return c.printValue(&entry)
 	})
+}
+
+// printFrame prints the value in a Confluent frame.
+func (c *call) printFrame(frame []byte) error {
+	var entry statestore.Entry
+	if err := framing.Open(c.ctx, c.client, frame, &entry.Envelope); err != nil {
+		return fmt.Errorf("%w\nThe input starts with 00, so it was read as a Confluent frame. "+
+			"If it is bare Avro binary, give --fingerprint", err)
+	}
+	return c.printValue(&entry)
 }
 
 // parseMessage returns as much of an entry as the input holds:

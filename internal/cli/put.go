@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statestored/statestored/internal/avro/filekind"
+	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
 )
@@ -17,6 +18,7 @@ import (
 type putFlags struct {
 	op         statestore.Op // the parts of the write that flags set
 	file       string
+	format     choice
 	dryRun     bool
 	ifRevision revisionFlag
 }
@@ -27,12 +29,14 @@ func putCommand() *cobra.Command {
 		Use:   "put TOPIC [JSON]",
 		Short: "Store a value, from the argument, a file or standard input",
 		Example: "  statestored put Site.berlin.Sensor.7.Battery '{\"percent\": 87}'\n" +
-			"  statestored put Site.berlin.Info --file info.json",
+			"  statestored put Site.berlin.Info --file info.json\n" +
+			"  statestored put Site.berlin.Info --format confluent --file record.bin",
 		Args: cobra.RangeArgs(1, 2),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.op.Version, "version", "",
 		"the version to write the value in, such as 1.2, or a major such as 2")
+	addValueFormatFlag(cmd, &f.format)
 	f.add(cmd)
 	flags.BoolVar(&f.op.KeepExpiry, "keep-expiry", false, "expire when the value that is replaced would have")
 	return remote(cmd, completeTopic, func(c *call) error {
@@ -69,11 +73,16 @@ func (f *putFlags) write(c *call, apply func(context.Context, statestore.Op) (st
 	}
 	op := f.op
 	op.Envelope.Topic = topic
-	op.JSON = value
 	op.If = f.ifRevision.condition()
+	if f.format.value == wire.Confluent.Name {
+		op.Confluent = value
+	} else {
+		op.JSON = value
+	}
 
 	result, err := apply(c.ctx, op)
-	if errors.Is(err, statestore.ErrInvalidPayload) || errors.Is(err, statestore.ErrTooLarge) {
+	isBadValue := errors.Is(err, statestore.ErrInvalidPayload) || errors.Is(err, statestore.ErrTooLarge)
+	if isBadValue && op.JSON != nil {
 		return withFileKind(err, value, filekind.Values)
 	}
 	if err != nil {

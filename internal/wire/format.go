@@ -20,6 +20,7 @@ var (
 	AvroJSON     = Format{"avro-json", "application/avro+json"}
 	Avro         = Format{"avro", "application/avro"}
 	SingleObject = Format{"single-object", "application/vnd.statestored.single-object"}
+	Confluent    = Format{"confluent", "application/vnd.statestored.confluent"}
 	Envelope     = Format{"envelope", "application/vnd.statestored.envelope+avro"}
 	Entry        = Format{"entry", "application/vnd.statestored.entry+json"}
 )

@@ -31,6 +31,7 @@ import (
 // payload and no IfPresent. An Envelope_v1 must be valid by itself, so it cannot
 // have a sequence and leave the producer to the caller's token. Only a request can
 // keep the time of expiry, with ?keep_expiry, which a server refuses unless it knows it.
+// Only a request can have a Confluent frame. The Go client opens a frame before it sends the put.
 type operation struct {
 	action    statestore.Action
 	condition statestore.Condition
@@ -40,6 +41,7 @@ type operation struct {
 	version  string
 	json     []byte // if not nil, the value in place of the envelope's payload
 	jsonForm schemareg.JSONForm
+	frame    []byte // if not nil, a Confluent frame in place of the envelope's payload
 }
 
 // fromOp checks op and returns the part of it that travels.
@@ -63,12 +65,13 @@ func fromOp(op *statestore.Op) (operation, error) {
 // also with an error, so that the caller can name the topic that was refused.
 func (o *operation) toOp() (statestore.Op, error) {
 	op := statestore.Op{
-		Action:   o.action,
-		If:       o.condition,
-		Envelope: o.envelope,
-		Version:  o.version,
-		JSON:     o.json,
-		Form:     o.jsonForm,
+		Action:    o.action,
+		If:        o.condition,
+		Envelope:  o.envelope,
+		Version:   o.version,
+		JSON:      o.json,
+		Form:      o.jsonForm,
+		Confluent: o.frame,
 	}
 	return op, checkOp(&op)
 }

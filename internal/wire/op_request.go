@@ -105,6 +105,9 @@ func (r *PutRequest) readBody(o *operation) (err error) {
 		if o.envelope.Fingerprint == avroenv.SchemaFingerprint() {
 			err = errcode.InvalidRequest.Errorf("the body is a whole envelope; send it with ?format=envelope")
 		}
+	case Confluent:
+		o.frame = r.Body
+		_, _, err = avroenv.ParseConfluent(r.Body) // An empty body may be nil, and must not pass for no frame.
 	case Envelope:
 		err = o.envelope.UnmarshalBinary(r.Body)
 	default:

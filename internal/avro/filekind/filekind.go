@@ -62,8 +62,9 @@ var (
 	jsonSchema = Kind{"a JSON Schema", "statestored takes only Avro schemas"}
 	table      = Kind{"a table, such as CSV", "convert it to JSON Lines, and store those with " + loadWithTopic}
 	binary     = Kind{
-		what:   "binary data, not JSON text",
-		advice: "if it is bare Avro, 'statestored decode FILE --fingerprint HEX' shows it as JSON",
+		what: "binary data, not JSON text",
+		advice: "if it is bare Avro, 'statestored decode FILE --fingerprint HEX' shows it as JSON; " +
+			"if it is a Confluent frame, 'statestored put TOPIC --format confluent --file FILE' stores it",
 	}
 )
 

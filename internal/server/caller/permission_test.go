@@ -50,6 +50,8 @@ var allowedTokens = map[string]string{
 
 	"Caller.Schema":       "admin read write registry",
 	"Caller.SchemaByHash": "admin read write registry",
+	"Caller.FrameSchema":  "admin read write registry",
+	"Caller.FrameID":      "admin read write registry",
 	"Caller.Deprecation":  "admin read write registry",
 
 	"Caller.Types":            "admin registry",

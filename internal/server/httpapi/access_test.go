@@ -17,6 +17,7 @@ import (
 	"github.com/statestored/statestored/internal/server/caller"
 	"github.com/statestored/statestored/internal/server/httpapi"
 	"github.com/statestored/statestored/internal/store/exportfile"
+	"github.com/statestored/statestored/internal/subjects"
 	"github.com/statestored/statestored/internal/testing/testkit"
 	"github.com/statestored/statestored/internal/testing/teststore"
 	"github.com/statestored/statestored/schemareg"
@@ -80,6 +81,8 @@ func probes() map[string]probe {
 		"POST /v1/schemas":                        {"/v1/schemas", record("Fan_v1"), "admin"},
 		"POST /v1/schemas?dry_run":                {"/v1/schemas?dry_run", record("Fan_v1"), auditors},
 		"GET /v1/schemas/{hash}":                  {pumpSchema, "", allButScraper},
+		"GET /v1/schemas/{hash}/id":               {pumpSchema + "/id", "", allButScraper},
+		"GET /v1/schema-ids/{id}":                 {"/v1/schema-ids/7", "", allButScraper},
 		"GET /v1/types":                           {"/v1/types", "", auditors},
 		"GET /v1/types/{type}":                    {"/v1/types/Pump", "", auditors},
 		"GET /v1/types/{type}/versions/{version}": {"/v1/types/Pump/versions/1", "", auditors},
@@ -149,6 +152,7 @@ func probes() map[string]probe {
 func populate(t *testing.T, store *statestore.Store, word string) (receipt string) {
 	ctx, r := t.Context(), store.Registry().As(word)
 	teststore.Register(t, r, record("Of"+word+"_v1"), `{"doc":"`+word+`",`+teststore.Pump10[1:], teststore.Pump20)
+	testkit.Must(r.Subjects().Adopt(ctx, subjects.Foreign{ID: 7, Text: record("Of" + word + "_v1")}))
 	_, _, err := r.Define(ctx, schemareg.Definition{
 		Name: "yard", Pattern: topicpath.MustParsePattern("Yard.*.Pump"), Producer: word, State: schemareg.StateDraft,
 		Consumers: []schemareg.Consumer{{ID: "web", Majors: []int{1}}, {ID: word, Majors: []int{1, 2}}},

@@ -13,6 +13,8 @@ import (
 // tie. Weights have at most three decimals, so the penalty changes no other order.
 const wildcardPenalty = 0.9999
 
+const octetStream = "application/octet-stream"
+
 // A formatSet is the formats that a route speaks.
 type formatSet struct {
 	formats     []wire.Format // the first is the default
@@ -21,7 +23,9 @@ type formatSet struct {
 
 var (
 	oneValueFormats = formatSet{
-		formats:     []wire.Format{wire.JSON, wire.AvroJSON, wire.Avro, wire.SingleObject, wire.Envelope, wire.Entry},
+		formats: []wire.Format{
+			wire.JSON, wire.AvroJSON, wire.Avro, wire.SingleObject, wire.Envelope, wire.Entry, wire.Confluent,
+		},
 		octetStream: wire.SingleObject,
 	}
 	manyValueFormats     = formatSet{formats: []wire.Format{wire.JSON, wire.Binary}, octetStream: wire.Binary}
@@ -94,14 +98,13 @@ func acceptWeight(choice string) float64 {
 
 // byMediaType returns the format that a media type stands for. It ignores the media type's parameters.
 func (s formatSet) byMediaType(mediaType string, header http.Header) (_ wire.Format, ok bool) {
-	mediaType, _, _ = strings.Cut(mediaType, ";")
-	mediaType = strings.ToLower(strings.TrimSpace(mediaType))
+	mediaType = withoutParameters(mediaType)
 	switch mediaType {
 	case "", "*/*", "application/*":
 		return s.formats[0], true
 	case "text/plain", "application/x-www-form-urlencoded": // what fetch and curl send unless told otherwise
 		return s.formats[0], true
-	case "application/octet-stream":
+	case octetStream:
 		// A fingerprint in a header means that the body has none of its own.
 		if s.octetStream == wire.SingleObject && header.Get("Avro-Fingerprint") != "" {
 			return wire.Avro, true
@@ -114,6 +117,18 @@ func (s formatSet) byMediaType(mediaType string, header http.Header) (_ wire.For
 		}
 	}
 	return wire.Format{}, false
+}
+
+func withoutParameters(mediaType string) string {
+	mediaType, _, _ = strings.Cut(mediaType, ";")
+	return strings.ToLower(strings.TrimSpace(mediaType))
+}
+
+// leavesFramingToBody reports whether a put says only that its body is binary and names its own schema.
+// The body's first byte then tells a Confluent frame from a single-object message.
+func (r *request) leavesFramingToBody() bool {
+	return r.query.Get("format") == "" && r.Header.Get("Avro-Fingerprint") == "" &&
+		withoutParameters(r.Header.Get("Content-Type")) == octetStream
 }
 
 // unsupported returns the error for a format that is not in the set. source says where it was given.

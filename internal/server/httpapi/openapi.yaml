@@ -42,6 +42,7 @@ paths:
             schema: {}
           application/avro: {schema: {type: string, format: binary}}
           application/vnd.statestored.single-object: {schema: {type: string, format: binary}}
+          application/vnd.statestored.confluent: {schema: {type: string, format: binary}}
           application/vnd.statestored.envelope+avro: {schema: {type: string, format: binary}}
           application/vnd.statestored.entry+json:
             schema: {$ref: '#/components/schemas/Entry'}
@@ -114,6 +115,7 @@ paths:
               schema: {}
             application/avro: {schema: {type: string, format: binary}}
             application/vnd.statestored.single-object: {schema: {type: string, format: binary}}
+            application/vnd.statestored.confluent: {schema: {type: string, format: binary}}
             application/vnd.statestored.envelope+avro: {schema: {type: string, format: binary}}
             application/vnd.statestored.entry+json:
               schema: {$ref: '#/components/schemas/Entry'}
@@ -182,6 +184,7 @@ paths:
             schema: {}
           application/avro: {schema: {type: string, format: binary}}
           application/vnd.statestored.single-object: {schema: {type: string, format: binary}}
+          application/vnd.statestored.confluent: {schema: {type: string, format: binary}}
           application/vnd.statestored.envelope+avro: {schema: {type: string, format: binary}}
           application/vnd.statestored.entry+json:
             schema: {$ref: '#/components/schemas/Entry'}
@@ -413,6 +416,32 @@ paths:
       responses:
         '200':
           description: The schema, which may be cached for ever.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Schema'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/schemas/{hash}/id:
+    parameters:
+      - {name: hash, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getSchemaID
+      summary: Find the id that Confluent frames of a schema carry
+      responses:
+        '200':
+          description: The id. It stays valid, although an import may give the schema another.
+          content:
+            application/json:
+              schema: {type: object, required: [id, fingerprint], properties: {id: {type: integer}, fingerprint: {type: string}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/schema-ids/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}, description: "A whole number from 0 to 2^31-1."}
+    get:
+      operationId: getSchemaByID
+      summary: Find a schema by the id in a Confluent frame
+      responses:
+        '200':
+          description: The schema.
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Schema'}

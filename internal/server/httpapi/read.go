@@ -105,6 +105,8 @@ func (r *request) encodeEntry(buffer *bytes.Buffer, entry *statestore.Entry, for
 		return env.Payload, nil
 	case format == wire.SingleObject:
 		return avroenv.AppendSingleObject(nil, env.Fingerprint, env.Payload), nil
+	case format == wire.Confluent:
+		return r.confluentFrame(env)
 	case format == wire.AvroJSON:
 		return withNewline(r.valueJSON(buffer, env, schemareg.AvroJSON))
 	default:

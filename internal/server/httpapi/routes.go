@@ -120,6 +120,8 @@ func schemaRoutes() []route {
 		{method: post, path: "/v1/schemas", handle: registerSchema, needs: always(caller.RegisterKnownSchemas),
 			params: []string{"version", "dry_run"}},
 		{method: get, path: "/v1/schemas/{hash}", handle: getSchema, needs: always(caller.FetchSchemas)},
+		{method: get, path: "/v1/schemas/{hash}/id", handle: getSchemaID, needs: always(caller.FetchSchemas)},
+		{method: get, path: "/v1/schema-ids/{id}", handle: getSchemaByID, needs: always(caller.FetchSchemas)},
 
 		{method: get, path: "/v1/types", handle: listTypes, needs: read},
 		{method: get, path: "/v1/types/{type}", handle: getType, needs: read},

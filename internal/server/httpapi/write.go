@@ -3,6 +3,7 @@ package httpapi
 import (
 	"net/http"
 
+	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/statestore"
@@ -81,6 +82,9 @@ func (r *request) readPut() (statestore.Op, error) {
 	body, err := r.readBody("value", limit)
 	if err != nil {
 		return statestore.Op{}, err
+	}
+	if avroenv.IsConfluent(body) && r.leavesFramingToBody() {
+		format = wire.Confluent
 	}
 	parts := wire.PutRequest{Topic: topic, Query: r.query, Header: r.Header, Format: format, Body: body}
 	op, err := parts.Op()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/statestored/statestored/client"
+	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
@@ -21,6 +22,8 @@ type API interface {
 	statestore.SubscriptionManager
 	statestore.DeadLetterManager
 	Ping(context.Context) error
+	SchemaID(context.Context, fingerprint.Fingerprint) (int, error)
+	SchemaByID(context.Context, int) (*schemareg.Schema, error)
 	History(context.Context, topicpath.Topic, statestore.HistoryOptions) (statestore.HistoryPage, error)
 	GetAt(ctx context.Context, topic topicpath.Topic, at time.Time, reader string) (statestore.Entry, error)
 	Patch(context.Context, statestore.Patch) (statestore.Result, error)
