@@ -162,7 +162,8 @@ func (m *migration) findTarget(typ string) (err error) {
 		return err
 	}
 	if c := m.opts.Conversion; c != nil {
-		tried := rules.Conversion{Type: typ, From: c.From, To: cmp.Or(c.To, m.opts.To), Fields: c.Fields, Drops: c.Drops}
+		to := cmp.Or(c.To, m.opts.To)
+		tried := rules.Conversion{Type: typ, From: c.From, To: to, Fields: c.Fields, Drops: c.Drops}
 		m.registry, err = m.registry.WithConversion(tried)
 		return err
 	}
@@ -185,8 +186,8 @@ func (m *migration) findSources(writers []*schemareg.Schema) error {
 		hasConversion = hasConversion || !errors.Is(err, errcode.MajorMismatch)
 	}
 	if !hasConversion {
-		return errcode.MajorMismatch.Errorf("no conversion leads from another major of %s to major %d; register one first",
-			m.opts.Type, m.opts.To)
+		return errcode.MajorMismatch.Errorf(
+			"no conversion leads from another major of %s to major %d; register one first", m.opts.Type, m.opts.To)
 	}
 	return nil
 }
