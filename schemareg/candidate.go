@@ -57,7 +57,7 @@ func (tx *transaction) newCandidate(file *schemaFile, src *typeSource, inFolder 
 			schema.Root.Kind)
 	}
 	typ, majorInName := avroname.CutMajor(name)
-	if slices.ContainsFunc(builtInSchemas, func(builtIn *Schema) bool { return builtIn.typ == typ }) {
+	if isBuiltInType(typ) {
 		return nil, errcode.InvalidSchema.Errorf(
 			"invalid schema: %s is statestored's own type, which needs no registering", typ)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/statestored/statestored/internal/avro/codec"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/subjects"
 )
@@ -20,6 +21,10 @@ func (tx *transaction) mergeIDs(other *state, onClash func(error) error) error {
 		entry, _ := other.ids.byID(e.ID)
 		if entry.version != nil {
 			entry.version = tx.byFingerprint[entry.version.Fingerprint()]
+			if entry.version == nil || !codec.SameMeaning(entry.codec, entry.version.codec) {
+				entry.version = nil
+				entry.whyNoType = "it comes from another copy of the registry, where its fingerprint had another meaning"
+			}
 		}
 		for _, id := range []int{e.ID, entry.ownID} {
 			err := tx.identify(entry, id)

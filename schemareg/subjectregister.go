@@ -60,13 +60,14 @@ func (tx *transaction) registerInSubject(subject string, d parsedDraft, number i
 		number = sub.nextNumber()
 	}
 	policy := giveIDOnly
-	check := tx.checkImported
 	if tx.settingsOf(subject).Mode != subjects.Import {
 		policy = refuse
-		check = tx.checkNext
-	}
-	if err := check(subject, d, number); err != nil {
-		return subjectVersion{}, err
+		if err := tx.checkNext(subject, d, number); err != nil {
+			return subjectVersion{}, err
+		}
+	} else if d.id == 0 {
+		return subjectVersion{}, subjects.NotPermitted.Errorf(
+			"the subject %s is in the mode IMPORT, so a schema needs an id", errcode.Quote(subject))
 	}
 	id, err := tx.admit(d, subject, policy)
 	if err != nil {
@@ -83,15 +84,6 @@ func (tx *transaction) registerInSubject(subject string, d parsedDraft, number i
 	}
 	v := subjectVersion{subject: subject, number: number, id: id, source: d.source, references: d.references}
 	return v, tx.addSubjectVersion(v)
-}
-
-// checkImported checks a new version of a subject in the mode IMPORT.
-func (s *state) checkImported(subject string, d parsedDraft, _ int) error {
-	if d.id == 0 {
-		return subjects.NotPermitted.Errorf(
-			"the subject %s is in the mode IMPORT, so a schema needs an id", errcode.Quote(subject))
-	}
-	return nil
 }
 
 // checkNext checks a new version of a subject in the mode READWRITE.

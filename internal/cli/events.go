@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -51,9 +53,17 @@ func (f *eventsFlags) run(c *call) error {
 	}
 }
 
-// describeEvent names the subject of a registry event, such as "fleet.Reading 1.1 (full)".
+// describeEvent names what a registry event is about, such as "fleet.Reading 1.1 (full)".
 func describeEvent(e schemareg.Event) string {
 	switch {
+	case e.SubjectVersion > 0:
+		return fmt.Sprintf("%q version %d (id %d)", e.Subject, e.SubjectVersion, e.ID)
+	case e.Kind == schemareg.SubjectLevelSet, e.Kind == schemareg.SubjectModeSet:
+		return describeSubjectSetting(e)
+	case e.Kind == schemareg.SchemaIdentified && e.Type == "":
+		return fmt.Sprintf("id %d (no type)", e.ID)
+	case e.Kind == schemareg.SchemaIdentified:
+		return fmt.Sprintf("id %d (%s %s)", e.ID, e.Type, e.Version)
 	case e.Subscription.Name != "":
 		return fmt.Sprintf("%s (%s)", e.Subscription.Name, e.Subscription.Pattern)
 	case e.Conversion.From > 0:
@@ -72,4 +82,13 @@ func describeEvent(e schemareg.Event) string {
 		return "dedup window " + e.DedupWindow.String()
 	}
 	return strings.TrimSpace(e.Type + " " + string(e.Compatibility))
+}
+
+// describeSubjectSetting names a new level or mode, such as `"orders-value" FULL`.
+func describeSubjectSetting(e schemareg.Event) string {
+	scope := "all subjects"
+	if e.Subject != "" {
+		scope = strconv.Quote(e.Subject)
+	}
+	return scope + " " + cmp.Or(e.Level, e.Mode, "(removed)")
 }

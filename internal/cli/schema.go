@@ -92,9 +92,13 @@ func schemaListCommand() *cobra.Command {
 		for _, typ := range types {
 			versions = append(versions, typ.Versions...)
 		}
-		headings := []any{"TYPE", "VERSION", "FINGERPRINT", "STATUS", "PUBLISHED", "WAITING FOR"}
+		headings := []any{"TYPE", "VERSION", "FINGERPRINT", "ID", "STATUS", "PUBLISHED", "WAITING FOR"}
 		printTable(c.out, versions, headings, func(p schemareg.Publication) []any {
-			return []any{p.Type, p.Version, p.Fingerprint, p.Status, p.PublishedAt, strings.Join(p.WaitingFor, ", ")}
+			id := "" // An older server has no ids.
+			if p.ID != 0 {
+				id = strconv.Itoa(p.ID)
+			}
+			return []any{p.Type, p.Version, p.Fingerprint, id, p.Status, p.PublishedAt, strings.Join(p.WaitingFor, ", ")}
 		})
 		return nil
 	})

@@ -99,9 +99,11 @@ func describeRegistration(r schemareg.Registration, verb string) []string {
 }
 
 func describePublication(p schemareg.Publication, verb string) []string {
-	lines := []string{
-		fmt.Sprintf("%s %s %s (%s), fingerprint %s.", verb, p.Type, p.Version, p.Compatibility, p.Fingerprint),
+	line := fmt.Sprintf("%s %s %s (%s), fingerprint %s", verb, p.Type, p.Version, p.Compatibility, p.Fingerprint)
+	if p.ID != 0 { // An older server has no ids.
+		line += fmt.Sprintf(", id %d", p.ID)
 	}
+	lines := []string{line + "."}
 	if p.WaitingFor != nil {
 		consumers := strings.Join(p.WaitingFor, ", ")
 		lines = append(lines, fmt.Sprintf("It takes no writes until it is acknowledged by %s.", consumers))
