@@ -1243,6 +1243,7 @@ components:
       required: [fingerprint, sha256, type, name, version, canonical, schema]
       properties:
         fingerprint: {type: string}
+        id: {type: integer, format: int64, description: The schema's id in Confluent's API and wire format.}
         sha256: {type: string}
         type: {type: string}
         name: {type: string}
@@ -1258,6 +1259,7 @@ components:
         name: {type: string}
         version: {type: string}
         fingerprint: {type: string}
+        id: {type: integer, format: int64, description: The schema's id in Confluent's API and wire format.}
         compatibility: {type: string, enum: [initial, full, backward, breaking]}
         published_at: {type: string, format: date-time}
         status: {type: string, enum: [active, pending, retired]}
@@ -1272,6 +1274,7 @@ components:
         name: {type: string}
         version: {type: string}
         fingerprint: {type: string}
+        id: {type: integer, format: int64, description: The schema's id in Confluent's API and wire format.}
         compatibility: {type: string, enum: [initial, full, backward, breaking]}
         published_at: {type: string, format: date-time}
         status: {type: string, enum: [active, pending, retired]}
@@ -1294,6 +1297,7 @@ components:
       required: [fingerprint, sha256, type, name, version, canonical, schema, compatibility, published_at, status, status_changed_at]
       properties:
         fingerprint: {type: string}
+        id: {type: integer, format: int64, description: The schema's id in Confluent's API and wire format.}
         sha256: {type: string}
         type: {type: string}
         name: {type: string}
@@ -1406,6 +1410,11 @@ components:
         type: {type: string}
         version: {type: string}
         fingerprint: {type: string}
+        id: {type: integer, format: int64, description: The schema's id in Confluent's API and wire format.}
+        subject: {type: string}
+        subject_version: {type: integer, format: int64}
+        level: {type: string}
+        mode: {type: string}
         compatibility: {type: string}
         default_major: {type: integer, format: int64}
         major: {type: integer, format: int64}
