@@ -134,8 +134,8 @@ func (c *partitionCheck) checkHistories(ctx context.Context) error {
 
 // mendHistories removes the damaged changes. It then trims every history, which also sets its next trim anew.
 func (r *partitionRepair) mendHistories(ctx context.Context) error {
-	err := walkHistories(ctx, r.tenant, r.partition, func(part historyPart) error { return r.removeDamagedPast(ctx, part) })
-	if err != nil {
+	removeDamaged := func(part historyPart) error { return r.removeDamagedPast(ctx, part) }
+	if err := walkHistories(ctx, r.tenant, r.partition, removeDamaged); err != nil {
 		return err
 	}
 	return r.partition.WalkHistoryTopics(ctx, func(topics []string) error {
