@@ -105,11 +105,12 @@ linters:
             - pkg: github.com/statestored/statestored/internal/server
         # A front end imports no other front end.
         front-ends:
-          files: [*tests, "${base-path}/internal/server/{httpapi,stream,confluent}/**"]
+          files: [*tests, "${base-path}/internal/server/{httpapi,stream,confluent,mqtt}/**"]
           deny:
             - pkg: github.com/statestored/statestored/internal/server/confluent
             - pkg: github.com/statestored/statestored/internal/server/httpapi
             - pkg: github.com/statestored/statestored/internal/server/stream
+            - pkg: github.com/statestored/statestored/internal/server/mqtt$
         # A user must be able to paste an example.
         examples:
           files: ["${base-path}/examples/**", "**/example*_test.go"]

@@ -24,12 +24,13 @@ func demoCommand() *cobra.Command {
 				return err
 			}
 			f.store.location = filepath.Join(dir, "demo.db")
+			f.mqttMayMove = !cmd.Flags().Changed("mqtt-listen") // A broker on this machine must not stop the demo.
 			log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			err = f.serve(cmd.Context(), log)
 			return errors.Join(err, os.RemoveAll(dir))
 		},
 	}
-	f.addListen(cmd.Flags())
+	f.addListen(cmd.Flags(), "127.0.0.1:1883")
 	f.access.add(cmd.Flags())
 	return cmd
 }

@@ -19,6 +19,8 @@ type serveFlags struct {
 	access              accessFlags
 	tls                 tlsFlags
 	listen, schemas     string
+	mqttListen          string
+	mqttMayMove         bool // see server.Config
 	logLevel, logFormat choice
 
 	// alongside, if set, prepares the store before it is served. The function that it returns
@@ -45,7 +47,7 @@ func serveCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	f.addListen(flags)
+	f.addListen(flags, "")
 	flags.StringVar(&f.schemas, "schemas", "", "a `folder` of .avsc and .avpr files to register at start")
 	f.store.addServing(flags)
 	f.access.add(flags)
@@ -55,8 +57,9 @@ func serveCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *serveFlags) addListen(flags *pflag.FlagSet) {
+func (f *serveFlags) addListen(flags *pflag.FlagSet, defaultMQTT string) {
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:7470", "the `address` to listen on")
+	flags.StringVar(&f.mqttListen, "mqtt-listen", defaultMQTT, "an `address` to listen on for MQTT 3.1.1 and 5")
 }
 
 // logger returns the log that --log-level and --log-format ask for.
@@ -73,6 +76,8 @@ func (f *serveFlags) logger(w io.Writer) *slog.Logger {
 func (f *serveFlags) config() server.Config {
 	return server.Config{
 		Listen:         f.listen,
+		MQTTListen:     f.mqttListen,
+		MQTTMayMove:    f.mqttMayMove,
 		MaxConnections: f.access.maxConnections,
 		MaxMemory:      int(f.access.maxMemory),
 		CertFile:       f.tls.cert,
@@ -114,6 +119,9 @@ func (f *serveFlags) serve(ctx context.Context, log *slog.Logger) (err error) {
 			return err
 		}
 		go run(ctx)
+	}
+	if url := srv.MQTTURL(); url != "" {
+		log.Info("accepting MQTT", "mqtt", url)
 	}
 	log.Info("listening", "url", srv.URL(), "store", storeName)
 	return srv.Serve(ctx, store)

@@ -22,6 +22,10 @@ const minMemory = 1 << 20
 type Config struct {
 	// Listen is the address, as host:port. The port 0 picks a free one.
 	Listen string
+	// MQTTListen is the address for MQTT, or "" for none.
+	MQTTListen string
+	// MQTTMayMove lets MQTT take a free port if that of MQTTListen is taken. It is for the demo, and has no flag.
+	MQTTMayMove bool
 	// MaxConnections bounds the open connections. It must be at least 2.
 	MaxConnections int
 	// MaxMemory is the memory budget in bytes, or 0 for the default.
@@ -43,13 +47,22 @@ type Config struct {
 
 func (c *Config) hasAuthentication() bool { return c.TokenFile != "" || c.Issuer.URL != "" }
 
-func (c *Config) address() (*net.TCPAddr, error) {
-	if _, _, err := net.SplitHostPort(c.Listen); err != nil {
-		return nil, fmt.Errorf("--listen takes host:port, such as 127.0.0.1:7470, not %q", c.Listen)
+// addresses returns the addresses for HTTP and for MQTT. The second is nil if the server has no MQTT.
+func (c *Config) addresses() (web, devices *net.TCPAddr, err error) {
+	web, err = resolve("--listen", c.Listen, "127.0.0.1:7470")
+	if err == nil && c.MQTTListen != "" {
+		devices, err = resolve("--mqtt-listen", c.MQTTListen, "127.0.0.1:1883")
 	}
-	address, err := net.ResolveTCPAddr("tcp", c.Listen)
+	return web, devices, err
+}
+
+func resolve(flag, text, example string) (*net.TCPAddr, error) {
+	if _, _, err := net.SplitHostPort(text); err != nil {
+		return nil, fmt.Errorf("%s takes host:port, such as %s, not %q", flag, example, text)
+	}
+	address, err := net.ResolveTCPAddr("tcp", text)
 	if err != nil {
-		return nil, fmt.Errorf("--listen: %w", err)
+		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
 	return address, nil
 }

@@ -29,6 +29,7 @@ const (
 // forgets once they have been taken over.
 type httpServer struct {
 	*http.Server
+	gateway    *caller.Gateway
 	persistent *stream.Handler
 }
 
@@ -64,7 +65,7 @@ func newHTTPServer(store *statestore.Store, access caller.Access, log *slog.Logg
 	}
 	web.RegisterOnShutdown(gateway.StopStreams)
 	web.RegisterOnShutdown(persistent.Drain)
-	return &httpServer{Server: web, persistent: persistent}
+	return &httpServer{Server: web, gateway: gateway, persistent: persistent}
 }
 
 // Shutdown stops listening, and waits until all requests and calls have ended, or until ctx ends.

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/statestored/statestored/internal/server/caller"
+	"github.com/statestored/statestored/internal/server/mqtt"
 	"github.com/statestored/statestored/statestore"
 )
 
@@ -17,6 +18,7 @@ type Local struct {
 	URL string
 
 	web         *httpServer
+	log         *slog.Logger
 	served      chan error     // receives the result of serveHTTP
 	connections sync.WaitGroup // those that are open
 }
@@ -30,6 +32,7 @@ func Start(store *statestore.Store, access caller.Access, log *slog.Logger) (*Lo
 	l := &Local{
 		URL:    "http://" + listener.Addr().String(),
 		web:    newHTTPServer(store, access, log),
+		log:    log,
 		served: make(chan error, 1),
 	}
 	tellGateway := l.web.ConnState
@@ -44,6 +47,21 @@ func Start(store *statestore.Store, access caller.Access, log *slog.Logger) (*Lo
 	}
 	go func() { l.served <- serveHTTP(l.web, listener) }()
 	return l, nil
+}
+
+// StartMQTT adds an MQTT listener on a free loopback port. It returns the address, as host:port, and the
+// function that shuts the listener down and waits for its connections. Call that before Close.
+func (l *Local) StartMQTT() (address string, stop func(), err error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", nil, err
+	}
+	devices := mqtt.Start(l.web.gateway, listener, l.log)
+	stop = func() {
+		devices.Stop()
+		devices.Wait()
+	}
+	return listener.Addr().String(), stop, nil
 }
 
 // Close cuts every connection, and waits for the handlers to return, so that nothing uses the

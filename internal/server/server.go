@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/statestored/statestored/internal/server/caller"
+	"github.com/statestored/statestored/internal/server/mqtt"
 	"github.com/statestored/statestored/statestore"
 )
 
@@ -27,6 +28,8 @@ type Server struct {
 	tls      *tls.Config // nil for plain HTTP
 	listener net.Listener
 
+	mqttListener net.Listener // nil if the server has no MQTT
+
 	stopFollowingTokens context.CancelFunc
 }
 
@@ -34,11 +37,11 @@ type Server struct {
 // It needs no store, so that a wrong setting or a port in use leaves no new store behind.
 // Close the server when it is no longer needed.
 func Listen(ctx context.Context, config Config, log *slog.Logger) (_ *Server, err error) {
-	address, err := config.address()
+	address, mqttAddress, err := config.addresses()
 	if err != nil {
 		return nil, err
 	}
-	exposed := !address.IP.IsLoopback()
+	exposed := !address.IP.IsLoopback() || mqttAddress != nil && !mqttAddress.IP.IsLoopback()
 	if err := config.check(exposed); err != nil {
 		return nil, err
 	}
@@ -63,6 +66,11 @@ func Listen(ctx context.Context, config Config, log *slog.Logger) (_ *Server, er
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen", err)
 	}
+	if mqttAddress != nil {
+		if err := s.listenMQTT(ctx, mqttAddress, config.MQTTMayMove); err != nil {
+			return nil, errors.Join(err, s.listener.Close())
+		}
+	}
 
 	switch {
 	case exposed && !config.hasAuthentication():
@@ -86,6 +94,11 @@ func (s *Server) URL() string {
 func (s *Server) Serve(ctx context.Context, store *statestore.Store) error {
 	web := newHTTPServer(store, s.access, s.log)
 	web.TLSConfig = s.tls
+	var devices *mqtt.Server
+	if s.mqttListener != nil {
+		devices = mqtt.Start(web.gateway, s.mqttListener, s.log)
+		defer devices.Stop()
+	}
 	failed := make(chan error, 1)
 	go func() { failed <- serveHTTP(web, s.listener) }()
 	select {
@@ -97,6 +110,10 @@ func (s *Server) Serve(ctx context.Context, store *statestore.Store) error {
 	s.log.Info("stopping")
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
+	if devices != nil {
+		devices.Stop()
+		defer s.awaitMQTT(grace, devices)
+	}
 	if err := web.Shutdown(grace); err != nil {
 		s.log.Warn("closing connections whose requests did not end in time")
 		return web.Close()
@@ -107,6 +124,9 @@ func (s *Server) Serve(ctx context.Context, store *statestore.Store) error {
 // Close releases the address, and stops following the token file.
 func (s *Server) Close() error {
 	s.stopFollowingTokens()
+	if s.mqttListener != nil {
+		_ = s.mqttListener.Close() // It fails only if Serve has closed it.
+	}
 	if err := s.listener.Close(); !errors.Is(err, net.ErrClosed) { // Serve closes it too.
 		return err
 	}

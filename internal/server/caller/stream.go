@@ -35,6 +35,7 @@ type Stream struct {
 	ctx        context.Context // ends for any of the three reasons
 
 	releaseToken, releaseServer func()
+	hasPlace                    bool // whether it counts against the limit on streams
 
 	pageRoom int // the bytes that a watch's page holds for encoding the current event
 }
@@ -51,22 +52,38 @@ func (c *Caller) OpenStream(ctx context.Context) (*Stream, error) {
 		g.streams.Add(-1)
 		return nil, errTooManyStreams
 	}
-	c.streamed = true
+	s := c.newStream(ctx)
+	s.hasPlace = true
+	return s, nil
+}
 
+// OpenSharedStream is OpenStream for a stream that takes no place of its own. The front end must hold
+// another stream open for it, which makes no calls.
+func (c *Caller) OpenSharedStream(ctx context.Context) (*Stream, error) {
+	if !c.authenticated {
+		return nil, errNotAuthenticated
+	}
+	return c.newStream(ctx), nil
+}
+
+func (c *Caller) newStream(ctx context.Context) *Stream {
+	c.streamed = true
 	s := &Stream{caller: c, requestCtx: ctx, releaseToken: func() {}}
 	if c.credential != nil {
 		ctx, s.releaseToken = c.credential.whileValid(ctx)
 	}
 	ctx = budget.WithClaim(ctx, c.answerClaim())
-	s.ctx, s.releaseServer = endWith(ctx, g.stopping, errStopping)
-	return s, nil
+	s.ctx, s.releaseServer = endWith(ctx, c.gateway.stopping, errStopping)
+	return s
 }
 
 // Close ends the stream, and frees its place. Call it once.
 func (s *Stream) Close() {
 	s.releaseServer()
 	s.releaseToken()
-	s.caller.gateway.streams.Add(-1)
+	if s.hasPlace {
+		s.caller.gateway.streams.Add(-1)
+	}
 }
 
 // Context returns a context that ends with the stream. Its cause says why the stream ended.

@@ -39,6 +39,8 @@ type Metrics struct {
 	Watchers prometheus.Gauge
 	// Connections is the number of open connections.
 	Connections prometheus.Gauge
+	// MQTT has the metrics of the MQTT listener.
+	MQTT *MQTT
 
 	requests    *prometheus.CounterVec
 	durations   *prometheus.HistogramVec
@@ -80,6 +82,7 @@ func New(store *statestore.Store, memory *budget.Budget) *Metrics {
 		Handler:     promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
 		Watchers:    gauge("watchers", "Open watches."),
 		Connections: gauge("connections", "Open connections of clients."),
+		MQTT:        newMQTT(factory),
 		requests:    counter("requests_total", "Requests answered.", "route", "status"),
 		durations: histogram("request_duration_seconds",
 			"Time to answer a request that is not a stream.", secondsBuckets, "route"),
