@@ -59,7 +59,8 @@ func countParam(n int) []string {
 // Conversion are checked first.
 type jsonBody interface {
 	schemareg.Config | schemareg.Definition | schemareg.StateChange | schemareg.StatusChange |
-		schemareg.Subscription | schemareg.Conversion | wire.Settlements | wire.Republication
+		schemareg.Subscription | schemareg.Conversion | schemareg.ForeignSubjects |
+		wire.Settlements | wire.Republication
 }
 
 func jsonRequest[T jsonBody](method, path string, v T) request {

@@ -34,6 +34,11 @@ func limitEnvironment(cmd *cobra.Command, flags ...string) {
 	cmd.Annotations = map[string]string{environmentFlagsKey: strings.Join(flags, " ")}
 }
 
+// allowEnvironment adds flags to those of an earlier call of limitEnvironment.
+func allowEnvironment(cmd *cobra.Command, flags ...string) {
+	cmd.Annotations[environmentFlagsKey] += " " + strings.Join(flags, " ")
+}
+
 // limitEnvironmentToFlagsSoFar keeps variables from setting the flags that cmd gets after this call.
 func limitEnvironmentToFlagsSoFar(cmd *cobra.Command) {
 	var names []string

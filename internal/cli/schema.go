@@ -16,6 +16,7 @@ func schemaCommand() *cobra.Command {
 	return group("schema", "Register, check and look at schemas",
 		schemaAddCommand(),
 		schemaCheckCommand(),
+		schemaImportCommand(),
 		schemaShowCommand(),
 		schemaListCommand(),
 		schemaDiffCommand(),

@@ -128,7 +128,7 @@ func (c *Caller) forReading(ctx context.Context, permission Permission) (*states
 		if err != nil {
 			return nil, err
 		}
-		c.store = restrict(tenant, c.credential)
+		c.store = c.gateway.access.restrict(tenant, c.credential)
 	}
 	return c.store, nil
 }

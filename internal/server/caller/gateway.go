@@ -9,6 +9,7 @@ import (
 
 	"github.com/statestored/statestored/internal/budget"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/foreign"
 	"github.com/statestored/statestored/internal/server/metrics"
 	"github.com/statestored/statestored/statestore"
 )
@@ -28,6 +29,8 @@ type Access struct {
 	MaxConnections int
 	// MaxMemory is the memory budget of all front ends together, in bytes. 0 means DefaultMaxMemory.
 	MaxMemory int
+	// Upstream is the registry to which the server leaves its schema ids, or nil.
+	Upstream *foreign.Upstream
 }
 
 // A Gateway stands between a server's front ends and its store. It holds what all
@@ -60,7 +63,7 @@ func NewGateway(store *statestore.Store, access Access, log *slog.Logger) *Gatew
 		metrics:        metrics.New(store, memory),
 		budget:         memory,
 		log:            log,
-		anonymousStore: restrict(store, nil),
+		anonymousStore: access.restrict(store, nil),
 		connections:    connectionTable{open: map[net.Conn]*connection{}},
 	}
 	g.stopping, g.stop = context.WithCancel(context.Background())

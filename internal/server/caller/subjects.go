@@ -15,7 +15,7 @@ func readSubjects[T any](
 		var zero T
 		return zero, err
 	}
-	return query(store.Registry().Subjects())
+	return query(c.gateway.access.subjectsOf(store, c.credential))
 }
 
 // changeSubjects is readSubjects for a call that may change something.

@@ -65,6 +65,7 @@ func probes() map[string]probe {
 
 		entry         = `{"topic":"Site.1.Pump","value":{"rpm":2}}`
 		settlements   = `{"settlements":[{"receipt":"RECEIPT","action":"extend"},{"receipt":"x","action":"complete"}]}`
+		keys          = `{"versions":[{"subject":"keys","version":1,"id":8,"schema":"\"string\""}],"levels":{"keys":"NONE"}}`
 		republication = `{"receipt":"RECEIPT","topic":"Done.1.Pump"}`
 	)
 	pumpSchema := "/v1/schemas/" + testkit.Must(fingerprint.Of(teststore.Pump10)).String()
@@ -83,6 +84,8 @@ func probes() map[string]probe {
 		"GET /v1/schemas/{hash}":                  {pumpSchema, "", allButScraper},
 		"GET /v1/schemas/{hash}/id":               {pumpSchema + "/id", "", allButScraper},
 		"GET /v1/schema-ids/{id}":                 {"/v1/schema-ids/7", "", allButScraper},
+		"POST /v1/subjects/import":                {"/v1/subjects/import", keys, "admin"},
+		"POST /v1/subjects/import?dry_run":        {"/v1/subjects/import?dry_run", keys, auditors},
 		"GET /v1/types":                           {"/v1/types", "", auditors},
 		"GET /v1/types/{type}":                    {"/v1/types/Pump", "", auditors},
 		"GET /v1/types/{type}/versions/{version}": {"/v1/types/Pump/versions/1", "", auditors},

@@ -446,6 +446,47 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Schema'}
         default: {$ref: '#/components/responses/Problem'}
+  /v1/subjects/import:
+    post:
+      operationId: importSubjects
+      summary: Copy another registry's subjects, with their versions and ids
+      description: "It stores all or nothing, and is safe to repeat. An id or a version that means something else here is version_conflict."
+      parameters:
+        - $ref: '#/components/parameters/dry_run'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                versions:
+                  type: array
+                  items:
+                    type: object
+                    required: [subject, version, id, schema]
+                    properties:
+                      subject: {type: string}
+                      version: {type: integer}
+                      id: {type: integer}
+                      schema: {type: string}
+                      references: {type: array, items: {type: object, required: [name, subject, version], properties: {name: {type: string}, subject: {type: string}, version: {type: integer}}}}
+                      deleted: {type: boolean}
+                levels: {type: object, additionalProperties: {type: string}, description: "Compatibility levels by subject. The empty key is for the global level. A level is set only where none is set yet."}
+      responses:
+        '200':
+          description: What the import did, or would do.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [subjects, added, known]
+                properties:
+                  subjects: {type: integer}
+                  added: {type: integer}
+                  known: {type: integer}
+                  id_only: {type: array, items: {type: object, properties: {subject: {type: string}, version: {type: integer}, id: {type: integer}, reason: {type: string}}}}
+        default: {$ref: '#/components/responses/Problem'}
   /v1/types:
     get:
       operationId: listTypes

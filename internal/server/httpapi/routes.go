@@ -122,6 +122,8 @@ func schemaRoutes() []route {
 		{method: get, path: "/v1/schemas/{hash}", handle: getSchema, needs: always(caller.FetchSchemas)},
 		{method: get, path: "/v1/schemas/{hash}/id", handle: getSchemaID, needs: always(caller.FetchSchemas)},
 		{method: get, path: "/v1/schema-ids/{id}", handle: getSchemaByID, needs: always(caller.FetchSchemas)},
+		{method: post, path: "/v1/subjects/import", handle: importSubjects, needs: changeOrDryRun,
+			params: []string{"dry_run"}},
 
 		{method: get, path: "/v1/types", handle: listTypes, needs: read},
 		{method: get, path: "/v1/types/{type}", handle: getType, needs: read},
