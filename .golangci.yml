@@ -68,10 +68,11 @@ linters:
             - pkg: github.com/statestored/statestored/internal/store/
         registry:
           files: [*tests, *rigs, *commands, *testserver, *server, *client, *engines, *store, *machinery,
-            &registry "!${base-path}/{schemareg,internal/folder}/**"]
+            &registry "!${base-path}/{schemareg,internal/foreign,internal/folder}/**"]
           deny:
             - pkg: github.com/statestored/statestored/schemareg
             - pkg: github.com/statestored/statestored/internal/folder
+            - pkg: github.com/statestored/statestored/internal/foreign
         contracts:
           files: [*tests, *rigs, *commands, *testserver, *server, *client, *engines, *store, *machinery, *registry,
             &contracts "!${base-path}/internal/{rules,storage,patterntree,expression}/**"]

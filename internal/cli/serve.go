@@ -18,6 +18,7 @@ type serveFlags struct {
 	store               storeFlags
 	access              accessFlags
 	tls                 tlsFlags
+	upstream            upstreamFlags
 	listen, schemas     string
 	mqttListen          string
 	mqttMayMove         bool // see server.Config
@@ -52,6 +53,7 @@ func serveCommand() *cobra.Command {
 	f.store.addServing(flags)
 	f.access.add(flags)
 	f.tls.add(flags)
+	f.upstream.add(flags)
 	flags.Var(&f.logLevel, "log-level", "the least that is logged; debug logs every request")
 	flags.Var(&f.logFormat, "log-format", "how the log is written")
 	return cmd
@@ -96,7 +98,12 @@ func (f *serveFlags) serve(ctx context.Context, log *slog.Logger) (err error) {
 	restoreHeapLimit := limitHeap(int64(f.access.maxMemory))
 	defer restoreHeapLimit()
 
-	srv, err := server.Listen(ctx, f.config(), log)
+	config := f.config()
+	config.Upstream, err = f.upstream.open()
+	if err != nil {
+		return err
+	}
+	srv, err := server.Listen(ctx, config, log)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 
+	"github.com/statestored/statestored/internal/foreign"
 	"github.com/statestored/statestored/internal/server/auth"
 	"github.com/statestored/statestored/internal/server/caller"
 )
@@ -43,6 +44,9 @@ type Config struct {
 	InsecureNoAuth bool
 	// AllowedHosts are the names of a server without authentication, besides localhost.
 	AllowedHosts []string
+
+	// Upstream reads the registry to which the server leaves its schema ids. It may be nil.
+	Upstream *foreign.Client
 }
 
 func (c *Config) hasAuthentication() bool { return c.TokenFile != "" || c.Issuer.URL != "" }
@@ -92,6 +96,10 @@ func (c *Config) check(exposed bool) error {
 // The token file is followed until ctx ends.
 func (c *Config) openAccess(ctx context.Context, log *slog.Logger) (caller.Access, error) {
 	access := caller.Access{Hosts: c.AllowedHosts, MaxConnections: c.MaxConnections, MaxMemory: c.MaxMemory}
+	if c.Upstream != nil {
+		access.Upstream = foreign.NewUpstream(c.Upstream, log)
+		log.Info("schema ids are left to an upstream registry", "upstream", c.Upstream.String())
+	}
 	if !c.hasAuthentication() {
 		return access, nil
 	}
