@@ -1,6 +1,7 @@
 package caller
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -40,6 +41,11 @@ func ReadHTTPBody(
 
 func bodyTooLarge(what string, limit int) error {
 	return errcode.TooLarge.Errorf("the %s is larger than the limit of %d bytes", what, limit)
+}
+
+// ReserveToEncode reserves the memory to encode an answer whose texts have size bytes, until [Caller.HoldAnswer].
+func ReserveToEncode(ctx context.Context, c *Caller, size int) error {
+	return c.reserve(ctx, budget.Cost(size))
 }
 
 // WriteInPieces writes a part of an answer in the way that [Caller.Stall] asks for.

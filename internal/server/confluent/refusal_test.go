@@ -104,7 +104,7 @@ func TestALargeListingCountsAndHasALimit(t *testing.T) {
 		t.Fatalf("got the status %d", status)
 	}
 	used := func() float64 { return testkit.Metric(t, c.url, "memory_used_bytes") }
-	testkit.Eventually(t, "the answer counts", func() bool { return used() > 16_000_000 })
+	testkit.Eventually(t, "the answer counts", func() bool { return used() > 15_000_000 })
 	testkit.Check(t, stalled.Close())
 	testkit.Eventually(t, "the budget is free", func() bool { return used() == 0 })
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/server/caller"
 	"github.com/statestored/statestored/internal/subjects"
 )
 
@@ -81,7 +82,7 @@ func listSchemas(r *request) (any, error) {
 		}
 		bodies = append(bodies, r.describeVersion(v))
 	}
-	return bodies, nil
+	return bodies, caller.ReserveToEncode(r.Context(), &r.caller, size)
 }
 
 // selectedVersions returns the versions that the query selects, at least up to the end of its page.
