@@ -22,6 +22,8 @@ func TestQuickStart(t *testing.T) { testSteps(t, "README.md", "Quick start", 5) 
 
 func TestWalkThrough(t *testing.T) { testSteps(t, "docs/definitions.md", "Walk-through", 5) }
 
+func TestConfluentPage(t *testing.T) { testSteps(t, "docs/confluent.md", "Replace the registry", 3) }
+
 // testSteps runs the commands in a section of a page. The first block starts the server. The commands
 // run as written, but on a free port and a temporary store. In their output, … stands for any text.
 func testSteps(t *testing.T, page, heading string, fewestSteps int) {
