@@ -145,6 +145,7 @@ func (p *catalogueParser) parseDeclaration(node *strictyaml.Node) error {
 		"pattern":            strictyaml.Text(&d.Pattern),
 		"type":               strictyaml.String(&d.Type),
 		"producer":           strictyaml.String(&d.Producer),
+		"producers":          p.yaml.Strings(&d.Producers),
 		"ttl":                strictyaml.Text(&d.TTL),
 		"dedup_window":       strictyaml.Text(&d.DedupWindow),
 		"rules":              p.yaml.Strings(&d.Rules),

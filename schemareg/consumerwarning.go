@@ -6,11 +6,16 @@ import (
 	"github.com/statestored/statestored/internal/errcode"
 )
 
-const warnMajorNotRegistered = "major_not_registered"
+const (
+	warnMajorNotRegistered = "major_not_registered"
+	warnProducerIsAName    = "producer_is_a_name"
+)
 
 // warningsForDefinition warns of each major that a consumer lists although the type does not have it.
 // Such a major would take writes as soon as it is registered, without waiting for that consumer.
 // It is not an error, because a consumer may be deployed before the schema.
+//
+// It also warns of the single producer "*", whose author probably meant anyone.
 func (s *state) warningsForDefinition(name string) []Warning {
 	def := s.definitions[name]
 	if def == nil || def.State == StateRetired {
@@ -18,6 +23,11 @@ func (s *state) warningsForDefinition(name string) []Warning {
 	}
 	t := s.types[def.Type]
 	var all []Warning
+	if def.Producer == anyProducer {
+		detail := fmt.Sprintf(
+			`in the definition %s, only a producer whose id is "*" may write; for anyone, write producers: ["*"]`, name)
+		all = append(all, Warning{Code: warnProducerIsAName, Path: "producer", Detail: detail})
+	}
 	for _, consumer := range def.Consumers {
 		for _, major := range consumer.Majors {
 			if t.hasMajor(major) || len(all) > maxWarnings {

@@ -26,7 +26,8 @@ type DefineReport struct {
 	Definition
 	// Created is true if no definition had that name.
 	Created bool `json:"-"`
-	// Warnings has one for each major that a consumer lists although it is not registered.
+	// Warnings has one for each major that a consumer lists although it is not registered,
+	// and one if Producer is "*".
 	Warnings []Warning `json:"warnings,omitempty"`
 }
 
@@ -122,8 +123,9 @@ func (r *Registry) Definition(ctx context.Context, name string) (Definition, err
 // A DefinitionFilter selects the definitions that match all its fields that are set. The
 // zero value selects every definition.
 type DefinitionFilter struct {
-	// Producer matches a definition's Producer as it is written, or an id that the
-	// definition can build. So "sensor-7" finds a definition with "sensor-{Sensor}".
+	// Producer matches any of a definition's producers as it is written, or an id that the
+	// definition can build. So "sensor-7" finds a definition with "sensor-{Sensor}". It also
+	// finds the definitions that let anyone write.
 	Producer string
 	// Consumer matches the ID of any of a definition's consumers.
 	Consumer string
@@ -144,7 +146,7 @@ func (f DefinitionFilter) matches(def *storedDefinition) bool {
 	if f.Consumer != "" && def.consumer(f.Consumer) == nil {
 		return false
 	}
-	return f.Producer == "" || def.Producer == f.Producer || def.producer.matches(f.Producer)
+	return f.Producer == "" || def.producers.matches(f.Producer)
 }
 
 // Definitions returns the definitions that match a filter, in order of name. The error is
@@ -174,8 +176,11 @@ func (r *Registry) Definitions(ctx context.Context, filter DefinitionFilter) ([]
 // A Resolution is what a definition means for one of its topics.
 type Resolution struct {
 	Topic topicpath.Topic `json:"topic"`
-	// Producer is the id of the only producer that may write the topic.
+	// Producer is the id of the only producer that may write the topic. It is empty if
+	// the definition has Producers.
 	Producer string `json:"producer"`
+	// Producers are the ids that the definition's Producers give for the topic, or {"*"} for anyone.
+	Producers []string `json:"producers,omitempty"`
 	// State is the definition's present state.
 	State State `json:"state"`
 	// Type is the full name of the type that the topic holds.
@@ -202,10 +207,14 @@ func (r *Registry) Resolve(ctx context.Context, topic topicpath.Topic) (Resoluti
 		described := def.describe()
 		resolution := Resolution{
 			Topic:      topic,
-			Producer:   def.producer.expand(topic),
 			State:      described.State,
 			Type:       def.Type,
 			Definition: described,
+		}
+		if ids := def.producers.IDs(topic); def.Producer != "" {
+			resolution.Producer = ids[0]
+		} else {
+			resolution.Producers = ids
 		}
 		t := s.types[def.Type]
 		for _, v := range t.versions { // The last active version wins.

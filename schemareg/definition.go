@@ -17,7 +17,7 @@ import (
 )
 
 // A Definition says which type some topics hold, who writes them and who reads them. Pass it
-// to [Registry.Define]. Name, Pattern and Producer are required.
+// to [Registry.Define]. Name and Pattern are required, and so is either Producer or Producers.
 type Definition struct {
 	// Name is 1 to 128 ASCII letters, digits and _.-, and starts with a letter or digit.
 	Name string `json:"name"`
@@ -29,7 +29,12 @@ type Definition struct {
 	// Producer is the id of the only producer that may write a topic. It may be built from
 	// the topic's ids: {Sensor} stands for the id after the kind Sensor, and {2} for the
 	// second id. So "sensor-{Sensor}" gives sensor-7 for Site.berlin.Sensor.7.Reading.
+	// It is empty if the definition has Producers.
 	Producer string `json:"producer"`
+	// Producers lists up to 100 producers that may each write a topic, in place of Producer.
+	// Each is written like Producer. The list {"*"} lets anyone write, whereas a Producer of "*"
+	// is only a name. The registry sorts the list, and stores a list of one id as Producer.
+	Producers []string `json:"producers,omitempty"`
 	// Consumers are the programs that read the topics, up to 1,000. A new major of the type
 	// takes no writes until each of them lists it.
 	Consumers []Consumer `json:"consumers,omitempty"`
@@ -69,16 +74,17 @@ type Consumer struct {
 	Majors []int `json:"majors"`
 }
 
-// A storedDefinition is a definition within a state, with its producer template parsed.
+// A storedDefinition is a definition within a state, with its producer templates parsed.
 type storedDefinition struct {
 	Definition
-	producer producerTemplate
+	producers *producerSet
 	// conditions caches the compiled Rules.
 	conditions atomic.Pointer[[]expression.Condition]
 }
 
 // These are the limits of a Definition.
 const (
+	maxProducers         = 100
 	maxConsumers         = 1000
 	maxMajorsPerConsumer = 100
 	maxDescriptionBytes  = 2000
@@ -90,6 +96,7 @@ var validDefinitionName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
 
 // clone returns a deep copy.
 func (d Definition) clone() Definition {
+	d.Producers = slices.Clone(d.Producers)
 	d.Rules = slices.Clone(d.Rules)
 	d.Consumers = slices.Clone(d.Consumers)
 	for i := range d.Consumers {
@@ -150,7 +157,7 @@ func (d Definition) normalize() (Definition, error) {
 		return d, errcode.InvalidRequest.Errorf(
 			"the pattern %s ends in a wildcard, so the definition needs a type", d.Pattern)
 	}
-	if _, err := parseProducerTemplate(d.Producer, d.Pattern); err != nil {
+	if err := d.normalizeProducers(); err != nil {
 		return d, err
 	}
 	if err := d.State.check(); err != nil {
@@ -226,6 +233,7 @@ func changedFields(a, b Definition) []string {
 		{"pattern", a.Pattern == b.Pattern},
 		{"type", a.Type == b.Type},
 		{"producer", a.Producer == b.Producer},
+		{"producers", slices.Equal(a.Producers, b.Producers)},
 		{"consumers", slices.EqualFunc(a.Consumers, b.Consumers, Consumer.equal)},
 		{"ttl", a.TTL == b.TTL},
 		{"dedup_window", a.DedupWindow == b.DedupWindow},

@@ -9,8 +9,8 @@ import (
 	"github.com/statestored/statestored/topicpath"
 )
 
-// A producerTemplate is a parsed Definition.Producer. It builds a producer's id from literal
-// text and a topic's ids.
+// A producerTemplate is one parsed producer of a Definition. It builds a producer's id from
+// literal text and a topic's ids.
 //
 // A topic alternates kinds and ids, and ends in an attribute. With the pattern
 // Site.*.Sensor.*.Reading, the template "plc-{Site}/{2}" has
@@ -20,6 +20,7 @@ import (
 //
 // and it expands to plc-berlin/7 for the topic Site.berlin.Sensor.7.Reading.
 type producerTemplate struct {
+	text     string   // as the definition has it
 	literals []string // the text around the placeholders: one more than there are segments
 	segments []int    // for each placeholder, the index of the topic's segment that fills it
 }
@@ -28,7 +29,7 @@ var placeholderSyntax = regexp.MustCompile(`\{[^{}]*\}`)
 
 // parseProducerTemplate parses the producer of a definition with the given pattern.
 func parseProducerTemplate(text string, pattern topicpath.Pattern) (producerTemplate, error) {
-	template := producerTemplate{literals: placeholderSyntax.Split(text, -1)}
+	template := producerTemplate{text: text, literals: placeholderSyntax.Split(text, -1)}
 	sampleID := strings.Join(template.literals, "x")
 	if !isValidID(sampleID) || strings.ContainsAny(sampleID, "{}") {
 		return producerTemplate{}, errcode.InvalidRequest.Errorf(

@@ -143,11 +143,11 @@ func (s *state) applyPublication(r record) error {
 
 // applyDefinition adds a definition, or replaces the one with the same name.
 func (s *state) applyDefinition(def Definition) error {
-	producer, err := parseProducerTemplate(def.Producer, def.Pattern)
+	producers, err := parseProducers(def)
 	if err != nil {
 		return err
 	}
-	s.definitions[def.Name] = &storedDefinition{Definition: def, producer: producer}
+	s.definitions[def.Name] = &storedDefinition{Definition: def, producers: producers}
 	return nil
 }
 
@@ -159,7 +159,7 @@ func (s *state) applyAcknowledgement(e Event) {
 		if def.Type != e.Type || def.State == StateRetired || def.consumer(e.Consumer) == nil {
 			continue
 		}
-		changed := &storedDefinition{Definition: def.clone(), producer: def.producer}
+		changed := &storedDefinition{Definition: def.clone(), producers: def.producers}
 		consumer := changed.consumer(e.Consumer)
 		consumer.removeMajor(e.Major)
 		if e.Kind == Acknowledged {

@@ -103,7 +103,7 @@ func (snap snapshot) ForTopic(topic topicpath.Topic) rules.TopicRules {
 		Type:         def.Type,
 		DedupWindow:  time.Duration(cmp.Or(def.DedupWindow, s.dedupWindow)),
 		Definition:   def.Name,
-		Producer:     def.producer.expand(topic),
+		Producers:    def.producers,
 		TTL:          time.Duration(def.TTL),
 		History:      def.historyLimits(),
 		HasRules:     len(def.Rules) > 0,

@@ -33,7 +33,7 @@ func topicListCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&filter.Producer, "producer", "", "only definitions with this producer")
+	flags.StringVar(&filter.Producer, "producer", "", "only definitions that let this producer write")
 	flags.StringVar(&filter.Consumer, "consumer", "", "only definitions with this consumer")
 	flags.StringVar(&filter.Type, "type", "", "only definitions of this type")
 	flags.StringVar((*string)(&filter.State), "state", "", "only definitions in this state")
@@ -44,7 +44,8 @@ func topicListCommand() *cobra.Command {
 		}
 		headings := []any{"NAME", "PATTERN", "TYPE", "PRODUCER", "STATE", "CONSUMERS"}
 		printTable(c.out, definitions, headings, func(def schemareg.Definition) []any {
-			return []any{def.Name, def.Pattern, def.Type, def.Producer, def.State, describeConsumers(def.Consumers)}
+			producers := describeProducers(def.Producer, def.Producers)
+			return []any{def.Name, def.Pattern, def.Type, producers, def.State, describeConsumers(def.Consumers)}
 		})
 		return nil
 	})
@@ -84,7 +85,7 @@ func topicResolveCommand() *cobra.Command {
 		c.out.result(resolution, func() {
 			c.out.row("DEFINITION", "STATE", "TYPE", "VERSION", "PRODUCER")
 			c.out.row(resolution.Definition.Name, resolution.State,
-				resolution.Type, resolution.Version, resolution.Producer)
+				resolution.Type, resolution.Version, describeProducers(resolution.Producer, resolution.Producers))
 		})
 		return nil
 	})
@@ -92,7 +93,7 @@ func topicResolveCommand() *cobra.Command {
 
 func topicDefineCommand() *cobra.Command {
 	var def schemareg.Definition
-	var consumers []string
+	var producers, consumers []string
 	cmd := &cobra.Command{
 		Use:   "define NAME PATTERN",
 		Short: "Register a definition, or replace it whole",
@@ -101,7 +102,8 @@ func topicDefineCommand() *cobra.Command {
 		Args: cobra.ExactArgs(2),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&def.Producer, "producer", "", "the only writer of each topic")
+	flags.StringArrayVar(&producers, "producer", nil,
+		"the `id` of a producer that may write each topic, or '*' for anyone; repeat the flag for more")
 	flags.StringVar(&def.Type, "type", "", "what the topics hold (default the pattern's last segment)")
 	flags.StringArrayVar(&consumers, "consumer", nil,
 		"a consumer and the majors that it reads, as `id=1,2`; repeat the flag for more")
@@ -129,6 +131,11 @@ func topicDefineCommand() *cobra.Command {
 		}
 		def.Name = c.args[0]
 		def.Pattern = pattern
+		if len(producers) == 1 && producers[0] != anyProducer {
+			def.Producer = producers[0] // Older servers know only this field.
+		} else {
+			def.Producers = producers
+		}
 		report, err := c.client.Registry().DefineWithReport(c.ctx, def)
 		if err != nil {
 			return err
@@ -202,7 +209,7 @@ func (c *call) printDefinition(def schemareg.Definition) {
 		printField("name", def.Name)
 		printField("pattern", def.Pattern.String())
 		printField("type", def.Type)
-		printField("producer", def.Producer)
+		printField("producer", describeProducers(def.Producer, def.Producers))
 		printField("consumers", describeConsumers(def.Consumers))
 		printField("state", string(def.State))
 		printField("sunset", formatTime(def.SunsetAt))
@@ -217,6 +224,22 @@ func (c *call) printDefinition(def schemareg.Definition) {
 		printField("history for", (*duration)(&def.HistoryFor).String())
 		printField("description", def.Description)
 	})
+}
+
+// anyProducer, as the only entry of a list of producers, lets anyone write.
+const anyProducer = "*"
+
+// describeProducers shows the one producer or the list of producers that a definition has.
+func describeProducers(producer string, producers []string) string {
+	switch {
+	case producer == anyProducer:
+		return `only the id "*"`
+	case producer != "":
+		return producer
+	case len(producers) == 1 && producers[0] == anyProducer:
+		return "* (anyone)"
+	}
+	return strings.Join(producers, ", ")
 }
 
 // describeConsumers lists consumers with the majors that they read, as in "billing[1 2], web[1]".

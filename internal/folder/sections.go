@@ -25,7 +25,7 @@ var Sections = []string{TopicsSection, TypesSection, FilesSection, ConversionsSe
 
 // sectionLookalikes match text that looks like each section, in a file that does not parse.
 var sectionLookalikes = map[string]*regexp.Regexp{
-	TopicsSection: regexp.MustCompile(`(?m)^topics\s*:|\bpattern\s*:(?s:.*)\bproducer\s*:`),
+	TopicsSection: regexp.MustCompile(`(?m)^topics\s*:|\bpattern\s*:(?s:.*)\bproducers?\s*:`),
 	TypesSection:  regexp.MustCompile(`(?ms)^types\s*:.*\b(compatibility|default_major)\s*:`),
 	FilesSection:  regexp.MustCompile(`(?ms)^files\s*:.*\bpath\s*:.*\.av(sc|pr)\b`),
 
@@ -109,7 +109,9 @@ func anyEntry(list *yaml.Node, matches func(entry *yaml.Node) bool) bool {
 
 func hasPattern(entry *yaml.Node) bool { return hasKey(entry, "pattern") }
 
-func isDefinition(entry *yaml.Node) bool { return hasPattern(entry) && hasKey(entry, "producer") }
+func isDefinition(entry *yaml.Node) bool {
+	return hasPattern(entry) && (hasKey(entry, "producer") || hasKey(entry, "producers"))
+}
 
 // hasMajors reports whether an entry has a whole number under from or to.
 func hasMajors(entry *yaml.Node) bool {
