@@ -120,7 +120,7 @@ func TestACallerWritesAsItself(t *testing.T) {
 	claim := jsonOp("Site.2.Pump", `{"rpm":1}`)
 	claim.Envelope.Producer.ID = "2"
 	wantRefused(t, one, claim, statestore.ErrForbidden, `publish as "2"`)
-	wantRefused(t, admin, claim, statestore.ErrForbidden, `publish as "2"`)
+	apply(t, admin, claim)
 	wantRefused(t, one, deleteOp("Site.2.Pump"), statestore.ErrForbidden, "only the producer")
 
 	apply(t, one, checkOp("Yard.1.Pump", statestore.IfAbsent()))

@@ -112,7 +112,7 @@ func (s *Store) authorise(ctx context.Context, w *write) error {
 		return env.Validate() // It refuses a payload without a fingerprint.
 	}
 	var err error
-	env.Producer.ID, err = s.policy.Producer(env.Producer.ID)
+	env.Producer.ID, err = s.policy.Producer(env.Topic, env.Producer.ID)
 	return err
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // ScopeForms lists the ways to write a scope, for messages and help texts.
-const ScopeForms = "read:PATTERN, write:PATTERN, work:SUBSCRIPTION, registry, metrics or admin"
+const ScopeForms = "read:PATTERN, write:PATTERN, delegate:PATTERN, work:SUBSCRIPTION, registry, metrics or admin"
 
 const (
 	// identityPlaceholder stands for the token's identity in a scope's pattern.
@@ -24,6 +24,7 @@ type Grant struct {
 	Identity string
 	Read     access.Topics // the patterns of the read scopes
 	Write    access.Topics // the patterns of the write scopes
+	Delegate access.Topics // the patterns of the delegate scopes
 	Work     []string      // the names in the work scopes
 	Registry bool          // may read the registry
 	Metrics  bool          // may read the metrics
@@ -51,6 +52,8 @@ func (g *Grant) Add(scope string) error {
 		return g.addPattern(&g.Read, scope, argument)
 	case kind == "write":
 		return g.addPattern(&g.Write, scope, argument)
+	case kind == "delegate":
+		return g.addPattern(&g.Delegate, scope, argument)
 	default:
 		return errcode.InvalidRequest.Errorf("unknown scope %s; write %s", errcode.Quote(scope), ScopeForms)
 	}
@@ -61,6 +64,7 @@ func (g *Grant) makeAdmin() {
 	everything := access.Topics{topicpath.MustParsePattern(">")}
 	g.Read = everything
 	g.Write = everything
+	g.Delegate = everything
 	g.Registry = true
 	g.Metrics = true
 	g.Admin = true

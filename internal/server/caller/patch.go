@@ -7,7 +7,7 @@ import (
 	"github.com/statestored/statestored/statestore"
 )
 
-// Patch is [statestore.Store.Patch]. It needs [WriteValues], and gets the token's identity as its producer.
+// Patch is [statestore.Store.Patch]. It needs [WriteValues], and gets its producer as a put does.
 // The store reserves memory for the value that it reads.
 func (c *Caller) Patch(ctx context.Context, patch statestore.Patch) (statestore.Result, error) {
 	store, err := c.forWriting(ctx, WriteValues)

@@ -40,12 +40,17 @@ func (g *Grant) CheckWrite(topic topicpath.Topic) error {
 	return nil
 }
 
-// Producer returns the identity, and refuses an envelope that claims another producer.
-func (g *Grant) Producer(claimed string) (string, error) {
-	if claimed != "" && claimed != g.Identity {
-		return "", g.refuse("publish as "+errcode.Quote(claimed), "a token with that identity")
+// Producer returns the identity, unless the envelope claims another producer. It allows that
+// only for a topic within the delegate scopes.
+func (g *Grant) Producer(topic topicpath.Topic, claimed string) (string, error) {
+	if claimed == "" || claimed == g.Identity {
+		return g.Identity, nil
 	}
-	return g.Identity, nil
+	if !g.Delegate.Has(topic) {
+		return "", g.refuse("publish as "+errcode.Quote(claimed),
+			"a token with that identity, or a delegate scope that matches "+topic.String())
+	}
+	return claimed, nil
 }
 
 // WrittenBy returns the identity, unless that is the producer.
@@ -56,9 +61,9 @@ func (g *Grant) WrittenBy(producerID string) string {
 	return g.Identity
 }
 
-// CheckDelete lets only a topic's own producer, or an admin, delete the topic.
+// CheckDelete lets a topic be deleted only by its producers, and by a delegate, who may write as any of them.
 func (g *Grant) CheckDelete(topicRules rules.TopicRules) error {
-	if g.Admin {
+	if g.Delegate.Has(topicRules.Topic) {
 		return nil
 	}
 	return topicRules.CheckProducer(g.Identity)

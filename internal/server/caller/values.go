@@ -129,8 +129,8 @@ func (c *Caller) GetBatchAs(
 	return items, err
 }
 
-// Apply is [statestore.Store.Apply]. It needs [WriteValues]. A put gets the token's identity as
-// its producer.
+// Apply is [statestore.Store.Apply]. It needs [WriteValues]. A put that names no producer
+// gets the token's identity as its producer.
 func (c *Caller) Apply(ctx context.Context, op statestore.Op) (statestore.Result, error) {
 	store, err := c.forWriting(ctx, WriteValues)
 	if err != nil {

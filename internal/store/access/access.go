@@ -22,13 +22,13 @@ type Policy interface {
 	CheckRead(topic topicpath.Topic) error
 	// CheckWrite refuses a topic that the caller may not put or delete.
 	CheckWrite(topic topicpath.Topic) error
-	// Producer returns the producer id to store in an envelope that the caller puts.
-	// claimed is the id that the envelope came with, or "".
-	Producer(claimed string) (id string, err error)
+	// Producer returns the producer id to store in an envelope that the caller puts
+	// into a topic. claimed is the id that the envelope came with, or "".
+	Producer(topic topicpath.Topic, claimed string) (id string, err error)
 	// WrittenBy returns the writer to store with a value of a producer. That is the token's identity,
 	// or "" if the caller has no token or is that producer.
 	WrittenBy(producerID string) string
-	// CheckDelete refuses to delete a topic that belongs to another producer.
+	// CheckDelete refuses to delete a topic that belongs to producers for whom the caller may not act.
 	CheckDelete(topicRules rules.TopicRules) error
 
 	// Readable returns all the topics that the caller may read, or nil if there is no
@@ -66,7 +66,7 @@ func (Unrestricted) CheckRead(topicpath.Topic) error { return nil }
 func (Unrestricted) CheckWrite(topicpath.Topic) error { return nil }
 
 // Producer believes the envelope.
-func (Unrestricted) Producer(claimed string) (string, error) { return claimed, nil }
+func (Unrestricted) Producer(_ topicpath.Topic, claimed string) (string, error) { return claimed, nil }
 
 // WrittenBy names nobody.
 func (Unrestricted) WrittenBy(string) string { return "" }
