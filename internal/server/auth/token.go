@@ -2,6 +2,7 @@ package auth
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/statestored/statestored/internal/avro/jsontext"
 	"github.com/statestored/statestored/internal/server/caller"
+	"github.com/statestored/statestored/internal/storage"
 )
 
 // secretPrefix starts every static token, so that people and secret scanners can recognise one.
@@ -49,13 +51,22 @@ func (t Token) validate() (tokenHash, *caller.Credential, error) {
 	return tokenHash(hash), credential, nil
 }
 
-// parseLine reads one line of a token file.
-func parseLine(line []byte) (tokenHash, *caller.Credential, error) {
+// decodeLine reads one line of a token file, without checking the values of its fields.
+func decodeLine(line []byte) (Token, error) {
 	var token Token
 	if jsontext.Unmarshal(line, &token) != nil {
 		// The JSON parser's own message could quote a secret that was pasted into the file.
-		return tokenHash{}, nil, errors.New(
+		return Token{}, errors.New(
 			"it must be a JSON object with identity, scopes and sha256, and perhaps tenant and expires_at")
+	}
+	return token, nil
+}
+
+// parseLine reads one line of a token file, and checks it.
+func parseLine(line []byte) (tokenHash, *caller.Credential, error) {
+	token, err := decodeLine(line)
+	if err != nil {
+		return tokenHash{}, nil, err
 	}
 	return token.validate()
 }
@@ -105,6 +116,39 @@ func NewToken(path string, token Token) (secret string, err error) {
 		return "", err
 	}
 	return secret, nil
+}
+
+// ListTokens returns the valid tokens of the file at path, in order and with their tenants filled in.
+// If the file has invalid lines, it also returns the error of the first.
+func ListTokens(path string) ([]Token, error) {
+	saved, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text, err := jsontext.ToUTF8(saved)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var tokens []Token
+	var firstErr error
+	for number, line := range tokenLines(text) {
+		token, err := decodeLine(line)
+		if err == nil {
+			_, _, err = token.validate()
+		}
+		if err == nil {
+			tokens = append(tokens, token.withTenant())
+		} else if firstErr == nil {
+			firstErr = fmt.Errorf("%s: %w", path, &lineError{number: number, err: err})
+		}
+	}
+	return tokens, firstErr
+}
+
+// withTenant returns the token with the default tenant in place of "".
+func (t Token) withTenant() Token {
+	t.Tenant = cmp.Or(t.Tenant, storage.DefaultTenant)
+	return t
 }
 
 // bytesToAppend returns the bytes that add line to a token file whose content is saved. They are
