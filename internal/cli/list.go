@@ -17,6 +17,7 @@ type listFlags struct {
 	as          string
 	where       string
 	limit       int // 0 for no limit
+	asCSV       bool
 }
 
 func listCommand() *cobra.Command {
@@ -34,10 +35,30 @@ func listCommand() *cobra.Command {
 	addWhereFlag(cmd, &f.where)
 	addAsFlag(cmd, &f.as)
 	flags.IntVarP(&f.limit, "limit", "n", 0, "the most values to list (default all)")
+	flags.BoolVar(&f.asCSV, "csv", false, "print CSV, with a column for the topic, each id and each field")
 	return remote(cmd, completeTopic, f.run)
 }
 
 func (f *listFlags) run(c *call) error {
+	if f.asCSV && c.out.asJSON {
+		return usageErrorf("give either --csv or --json")
+	}
+	if f.asCSV {
+		return f.printCSV(c)
+	}
+	needsHeadings := !c.out.asJSON
+	return f.forEachEntry(c, func(entry *statestore.Entry) error {
+		if needsHeadings {
+			c.out.row("TOPIC", "VERSION", "PRODUCED", "VALUE")
+			needsHeadings = false
+		}
+		return c.printListed(entry)
+	})
+}
+
+// forEachEntry calls visit with each entry that the arguments select, and flushes the output after each page.
+// On standard error, it reports the values that it leaves out.
+func (f *listFlags) forEachEntry(c *call, visit func(*statestore.Entry) error) error {
 	pattern, err := c.selection()
 	if err != nil {
 		return err
@@ -59,10 +80,7 @@ func (f *listFlags) run(c *call) error {
 		}
 		entries := page.Entries
 		for i := range entries {
-			if listed == 0 && !c.out.asJSON {
-				c.out.row("TOPIC", "VERSION", "PRODUCED", "VALUE")
-			}
-			if err := c.printListed(&entries[i]); err != nil {
+			if err := visit(&entries[i]); err != nil {
 				return err
 			}
 			listed++
