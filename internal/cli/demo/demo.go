@@ -9,7 +9,6 @@ import (
 
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/schemareg"
-	"github.com/statestored/statestored/schemas"
 	"github.com/statestored/statestored/statestore"
 	"github.com/statestored/statestored/topicpath"
 )
@@ -47,8 +46,7 @@ type sensor struct {
 // Start fills an empty store with the example schemas, a subscription and the fleet's first
 // values. It returns a function that keeps the sensors reporting until its context is done.
 func Start(ctx context.Context, store *statestore.Store) (run func(context.Context), err error) {
-	_, err = store.Registry().As("demo").Sync(ctx, schemas.Examples(), schemareg.SyncOptions{})
-	if err != nil {
+	if err := register(ctx, store.Registry().As("demo")); err != nil {
 		return nil, err
 	}
 	// No worker takes its messages, so that the console has a backlog to show.
