@@ -16,14 +16,13 @@ import (
 
 // TestBrowser tests what a user's own page gets from the HTTP API. It is here because this package has the browser.
 func TestBrowser(t *testing.T) {
-	browser := startChromium(t)
 	store := teststore.Bolt(t).Open(statestore.Options{})
 	teststore.Register(t, store.Registry(), teststore.Pump10)
 	put := func(topic string) { testkit.Must(store.Apply(t.Context(), teststore.JSON(topic, `{"rpm":33}`))) }
 	put("Site.1.Pump")
 
 	t.Run("the cache keeps formats apart", func(t *testing.T) {
-		p := newTab(t, browser, teststore.Serve(t, store))
+		p := newTab(t, teststore.Serve(t, store))
 		p.MustNavigate(p.url + "/healthz").MustWaitLoad()
 		const json, avro = "{\"rpm\":33}\n", "\x42"
 		for range 2 {
@@ -57,7 +56,7 @@ func TestBrowser(t *testing.T) {
 			}
 		}))
 		t.Cleanup(web.Close)
-		p := newTab(t, browser, web.URL)
+		p := newTab(t, web.URL)
 		p.MustNavigate(p.url + "/healthz").MustWaitLoad()
 
 		outage.Store(true)

@@ -1,9 +1,14 @@
 // Package console holds the web console: static files that use the HTTP API like any other client.
 //
-// The files in static are served as they are, with no build step. app.js picks a page from the URL's fragment, api.js
-// talks to the server, and dom.js builds elements. The scripts carry their types in JSDoc comments. To check them:
+// The files in static are served as they are, with no build step. app.js lists the pages, and the folders are:
 //
-//	tsc --allowJs --checkJs --strict --noEmit static/*.js
+//	shell     what all pages share: the router, the API client, signing in, and helpers that build elements
+//	styles    the shared style sheets
+//	fleet     the overview, the live table, the tree and search
+//	value     one value's page and its editor
+//	registry  types, definitions, subscriptions and events
+//
+// The scripts carry their types in JSDoc comments. .ci/lint-js checks them.
 package console
 
 import (

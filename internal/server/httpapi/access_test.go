@@ -79,6 +79,9 @@ func probes() map[string]probe {
 		"GET /metrics":        {"/metrics", "", "admin scraper"},
 		"GET /v1/export":      {"/v1/export", "", "admin"},
 
+		"GET /console/{folder}/{file}": {"/console/shell/api.js", "", public},
+		"GET /v1/whoami":               {"/v1/whoami", "", allButScraper + " scraper"},
+
 		"POST /v1/schemas":                        {"/v1/schemas", record("Fan_v1"), "admin"},
 		"POST /v1/schemas?dry_run":                {"/v1/schemas?dry_run", record("Fan_v1"), auditors},
 		"GET /v1/schemas/{hash}":                  {pumpSchema, "", allButScraper},

@@ -1096,6 +1096,37 @@ paths:
             text/*: {schema: {type: string}}
             image/svg+xml: {schema: {type: string, format: binary}}
         default: {$ref: '#/components/responses/Problem'}
+  /console/{folder}/{file}:
+    parameters:
+      - {name: folder, in: path, required: true, schema: {type: string}}
+      - {name: file, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: consoleFolderFile
+      summary: Read a file in one of the console's folders
+      security: []
+      responses:
+        '200':
+          description: The file.
+          content:
+            text/*: {schema: {type: string}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/whoami:
+    get:
+      operationId: whoAmI
+      summary: Describe the request's token
+      responses:
+        '200':
+          description: Whose token it is, and what it allows.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tenant, scopes]
+                properties:
+                  identity: {type: string, description: Absent if the server has no authentication.}
+                  tenant: {type: string}
+                  scopes: {type: array, items: {type: string}, description: "Only admin, if the caller may do everything."}
+        default: {$ref: '#/components/responses/Problem'}
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer}

@@ -58,10 +58,12 @@ func serverRoutes() []route {
 	return []route{
 		{method: get, path: "/", handle: consoleFile, public: true},
 		{method: get, path: "/console/{file}", handle: consoleFile, public: true},
+		{method: get, path: "/console/{folder}/{file}", handle: consoleFile, public: true},
 		{method: get, path: "/openapi.yaml", handle: openAPIFile, public: true},
 		{method: get, path: "/healthz", handle: health, public: true},
 		{method: get, path: "/readyz", handle: ready, public: true},
 		{method: get, path: "/metrics", handle: scrapeMetrics, needs: always(caller.ReadMetrics)},
+		{method: get, path: "/v1/whoami", handle: whoAmI, needs: always(caller.SeeOwnToken)},
 		{method: get, path: "/v1/export", handle: export, needs: always(caller.ExportTenant)},
 	}
 }

@@ -21,6 +21,9 @@ func openAPIFile(r *request) error {
 // consoleFile serves the web console: its page at /, and its other files below /console/.
 func consoleFile(r *request) error {
 	name := cmp.Or(r.param("file"), "index.html")
+	if folder := r.param("folder"); folder != "" {
+		name = folder + "/" + name
+	}
 	content, mediaType, ok := console.File(name)
 	if !ok {
 		return errcode.RouteNotFound.Errorf("the console has no file %s", errcode.Quote(name))

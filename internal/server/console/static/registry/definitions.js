@@ -1,8 +1,8 @@
 // The list of topic definitions.
-import { get } from './api.js';
-import { badge, card, code, el, faint, heading, link, table, time } from './dom.js';
+import { get } from '../shell/api.js';
+import { badge, card, code, el, faint, heading, link, table, time } from '../shell/dom.js';
 
-/** @import { Visit } from './app.js' */
+/** @import { Visit } from '../shell/visit.js' */
 
 /** @typedef {{id: string, majors: number[]}} Consumer */
 

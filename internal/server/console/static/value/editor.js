@@ -1,9 +1,10 @@
 // Edits a value field by field. A save succeeds only over the revision that the user has seen.
-import { get, problemOf, request, session, url } from './api.js';
-import { button, card, el, failure, fill, notice, row, submitting } from './dom.js';
-import { format, parse } from './json.js';
+import { get, problemOf, request, url } from '../shell/api.js';
+import { session } from '../shell/session.js';
+import { button, card, el, failure, fill, notice, row, submitting } from '../shell/dom.js';
+import { format, parse } from '../shell/json.js';
 
-/** @import { ApiObject, Json, JsonObject } from './json.js' */
+/** @import { ApiObject, Json, JsonObject } from '../shell/json.js' */
 
 /** @typedef {string | unknown[] | {symbols?: string[]}} AvroType a name, a union or a definition */
 

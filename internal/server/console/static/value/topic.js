@@ -1,11 +1,12 @@
 // One topic's value and envelope, kept current by a watch.
-import { follow, request, url } from './api.js';
-import { badge, button, card, code, el, facts, failure, fill, heading, link, time } from './dom.js';
+import { request, url } from '../shell/api.js';
+import { follow } from '../shell/stream.js';
+import { badge, button, card, code, el, facts, failure, fill, heading, link, time } from '../shell/dom.js';
 import { openEditor } from './editor.js';
-import { format, parseObject } from './json.js';
+import { format, parseObject } from '../shell/json.js';
 
-/** @import { Visit } from './app.js' */
-/** @import { ApiObject } from './json.js' */
+/** @import { Visit } from '../shell/visit.js' */
+/** @import { ApiObject } from '../shell/json.js' */
 
 /** @param {Visit} visit */
 export function topicPage({ name: topic, signal }) {

@@ -1,8 +1,9 @@
 // The registry's history, newest first, with each new event as it happens.
-import { follow, get, url } from './api.js';
-import { card, el, failure, heading, link, pagedTable, tableRow, time } from './dom.js';
+import { get, url } from '../shell/api.js';
+import { follow } from '../shell/stream.js';
+import { card, el, failure, heading, link, pagedTable, tableRow, time } from '../shell/dom.js';
 
-/** @import { Visit } from './app.js' */
+/** @import { Visit } from '../shell/visit.js' */
 
 /**
  * One change to the registry. Which of the optional properties it has depends on its kind.

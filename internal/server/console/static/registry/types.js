@@ -1,11 +1,11 @@
 // Types: their versions, usage and consumers, and what a change would break.
-import { get, getExact, problemOf, request, url } from './api.js';
+import { get, getExact, problemOf, request, url } from '../shell/api.js';
 import {
-  badge, card, code, count, el, facts, failure, faint, fill, heading, href, link, notice, row, submitting, table, time,
-} from './dom.js';
-import { format } from './json.js';
+  badge, card, code, count, el, failure, faint, fill, heading, href, link, notice, row, submitting, table, time,
+} from '../shell/dom.js';
+import { format } from '../shell/json.js';
 
-/** @import { Visit } from './app.js' */
+/** @import { Visit } from '../shell/visit.js' */
 
 /**
  * @typedef {object} Type
@@ -218,23 +218,4 @@ async function acceptance(response) {
 function refusal(error) {
   const rows = problemOf(error)?.problems?.map(({ path, against, reason, fix }) => [code(path), against, reason, fix]);
   return [failure(error), rows && table(['Field', 'Against', 'Why', 'Fix'], rows)];
-}
-
-/**
- * Shows the schema with the fingerprint that the visit names.
- * @param {Visit} visit
- */
-export async function fingerprintPage({ name }) {
-  /** @type {[{type: string, version: string, fingerprint: string, sha256: string}, string]} */
-  const [schema, text] = await Promise.all([get(['schemas', name]), schemaText(['schemas', name])]);
-  return [
-    heading(`${schema.type} ${schema.version}`),
-    card(null, facts([
-      ['Type', link(schema.type, 'types', schema.type)],
-      ['Fingerprint', code(schema.fingerprint)],
-      ['SHA-256', el('pre', null, schema.sha256)],
-      ['Values', link('List those that it wrote', 'values', '', { fingerprint: schema.fingerprint })],
-    ])),
-    card('Schema', el('pre', null, text)),
-  ];
 }

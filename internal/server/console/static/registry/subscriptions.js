@@ -1,12 +1,12 @@
 // Subscriptions, their backlogs and their dead letters.
-import { get, getExact, request, url } from './api.js';
+import { get, getExact, request, url } from '../shell/api.js';
 import {
   badge, button, card, code, count, el, facts, failure, faint, fill, heading, link, pagedTable, row, table, time,
-} from './dom.js';
-import { brief } from './json.js';
+} from '../shell/dom.js';
+import { brief } from '../shell/json.js';
 
-/** @import { Visit } from './app.js' */
-/** @import { ApiObject } from './json.js' */
+/** @import { Visit } from '../shell/visit.js' */
+/** @import { ApiObject } from '../shell/json.js' */
 
 /**
  * @typedef {object} Subscription

@@ -1,8 +1,8 @@
 // The entity tree. A branch is loaded when it is opened, a page at a time.
 //
 // A topic is a link, and a branch is a button followed by a list while it is open. Both have their path in data-path.
-import { get, problemOf } from './api.js';
-import { button, el, faint, fill, href } from './dom.js';
+import { get, problemOf } from '../shell/api.js';
+import { button, el, faint, fill, href } from '../shell/dom.js';
 
 /**
  * One segment below a branch. It can be both a topic and a branch.

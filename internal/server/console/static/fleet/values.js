@@ -1,11 +1,10 @@
 // Listings of values, and the first page of an empty store.
-import { get, getExact } from './api.js';
-import { card, code, el, faint, heading, href, link, pagedTable, time } from './dom.js';
-import { brief } from './json.js';
-import { topicPage } from './topic.js';
+import { get, getExact } from '../shell/api.js';
+import { card, code, el, faint, heading, href, link, pagedTable, time } from '../shell/dom.js';
+import { brief } from '../shell/json.js';
 
-/** @import { Visit } from './app.js' */
-/** @import { ApiObject } from './json.js' */
+/** @import { Visit } from '../shell/visit.js' */
+/** @import { ApiObject } from '../shell/json.js' */
 
 const columns = ['Topic', 'Version', 'Value', 'Produced'];
 const pageSize = 50;
@@ -15,7 +14,6 @@ const pageSize = 50;
  * @param {Visit} visit
  */
 export async function valuesPage(visit) {
-  if (visit.name) return topicPage(visit);
   const { find, type, fingerprint } = visit.query;
   const { topic, match, under } = await interpretSearch(find);
   if (topic) {

@@ -22,12 +22,38 @@
 export function el(tag, attributes, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes ?? {})) {
-    if (typeof value === 'function') element.addEventListener(name.slice('on'.length), value);
+    if (typeof value === 'function') listen(element, name.slice('on'.length), value);
     else if (value === true) element.setAttribute(name, '');
     else if (value !== false && value != null) element.setAttribute(name, String(value));
   }
   fill(element, children);
   return element;
+}
+
+/** @type {WeakMap<Element, Map<string, (event: Event) => unknown>>} the listeners that el gave to each element */
+const listeners = new WeakMap();
+
+/**
+ * Sets an element's one listener for a type of event.
+ * @param {Element} element
+ * @param {string} type
+ * @param {(event: Event) => unknown} listener
+ */
+function listen(element, type, listener) {
+  const byType = listeners.get(element) ?? new Map();
+  listeners.set(element, byType);
+  if (!byType.has(type)) element.addEventListener(type, event => byType.get(type)?.(event));
+  byType.set(type, listener);
+}
+
+/**
+ * Gives an element the listeners that el gave to another, in place of its own.
+ * @param {Element} element
+ * @param {Element} source
+ */
+export function takeListeners(element, source) {
+  for (const type of listeners.get(element)?.keys() ?? []) listen(element, type, () => {});
+  for (const [type, listener] of listeners.get(source) ?? []) listen(element, type, listener);
 }
 
 /**
@@ -43,7 +69,7 @@ export function fill(element, ...children) {
  * @param {Content} content
  * @returns {(Node | string)[]}
  */
-function flatten(content) {
+export function flatten(content) {
   if (Array.isArray(content)) return content.flatMap(flatten);
   return content == null || content === false ? [] : [content];
 }
@@ -52,13 +78,16 @@ function flatten(content) {
  * Returns the address of a page of the console: #/section/name?query.
  * @param {string} section
  * @param {string} [name]
- * @param {Record<string, string>} [query]
+ * @param {Partial<Record<string, string>>} [query] empty parameters are left out
  */
 export function href(section, name, query) {
   let address = `#/${section}`;
   if (name) address += `/${encodeURIComponent(name)}`;
-  if (query) address += `?${new URLSearchParams(query)}`;
-  return address;
+  const parameters = new URLSearchParams();
+  for (const [key, value] of Object.entries(query ?? {})) {
+    if (value) parameters.set(key, value);
+  }
+  return parameters.size > 0 ? `${address}?${parameters}` : address;
 }
 
 /**
@@ -100,7 +129,7 @@ export const button = (text, onclick, className) => el('button', { type: 'button
  * @param {string | null} title
  * @param {...Content} children
  */
-export const card = (title, ...children) => el('section', null, title && el('h2', null, title), children);
+export const card = (title, ...children) => el('section', { class: 'card' }, title && el('h2', null, title), children);
 
 /**
  * A message that screen readers announce.
@@ -134,19 +163,28 @@ export function time(text) {
  */
 export function heading(text, ...beside) {
   document.title = `${text} · statestored`;
-  return row(el('h1', null, text), beside);
+  return el('div', { class: 'row heading' }, el('h1', null, text), beside);
 }
 
-/** @param {Content[]} cells */
-export const tableRow = cells => el('tr', null, cells.map(cell => el('td', null, cell)));
+/**
+ * @param {Content[]} cells
+ * @param {string[]} [columns] the names of the columns, which label the cells on a phone
+ * @param {string} [key] identifies the row for update
+ */
+export function tableRow(cells, columns, key) {
+  return el('tr', { 'data-key': key }, cells.map((cell, i) => el('td', { 'data-label': columns?.[i] }, cell)));
+}
 
 /**
+ * A table. On a phone each row becomes a block of labelled lines, so that nothing is off the screen.
  * @param {string[]} columns the names of the columns
  * @param {Content[][]} rows
+ * @param {string[]} [keys] identify the rows for update
  */
-export function table(columns, rows) {
+export function table(columns, rows, keys) {
   const header = el('tr', null, columns.map(name => el('th', { scope: 'col' }, name)));
-  return el('table', null, el('thead', null, header), el('tbody', null, rows.map(tableRow)));
+  const body = rows.map((cells, i) => tableRow(cells, columns, keys?.[i]));
+  return el('table', { class: 'listing' }, el('thead', null, header), el('tbody', null, body));
 }
 
 /**
@@ -157,8 +195,24 @@ export function facts(pairs) {
   const rows = pairs
     .filter(([, value]) => value)
     .map(([name, value]) => el('tr', null, el('th', { scope: 'row' }, name), el('td', null, value)));
-  return el('table', null, el('tbody', null, rows));
+  return el('table', { class: 'facts' }, el('tbody', null, rows));
 }
+
+/**
+ * A form's control with its label above it, and an optional hint below.
+ * @param {string} label
+ * @param {HTMLElement} control
+ * @param {Content} [hint]
+ */
+export function field(label, control, hint) {
+  return el('label', { class: 'field' }, el('span', null, label), control, hint && el('small', null, hint));
+}
+
+/**
+ * What a card says in place of a list that is empty.
+ * @param {...Content} children
+ */
+export const empty = (...children) => el('p', { class: 'empty' }, children);
 
 /**
  * Makes a listener for a form's submit event, which runs action instead of loading a new page.
@@ -189,7 +243,7 @@ export async function pagedTable(columns, load, whenEmpty) {
   async function appendPage(cursor) {
     let page = await load(cursor);
     while (page.rows.length === 0 && page.next) page = await load(page.next); // An empty page need not be the last.
-    body.append(...page.rows.map(tableRow));
+    body.append(...page.rows.map(cells => tableRow(cells, columns)));
 
     const isEmpty = body.rows.length === 0;
     listing.hidden = isEmpty;
