@@ -804,7 +804,7 @@ paths:
           description: The definition that matches the topic, and what it means for that topic.
           content:
             application/json:
-              schema: {type: object, required: [topic, producer, state, type, definition], properties: {topic: {type: string}, producer: {type: string}, state: {type: string, enum: [draft, active, deprecated, retired]}, type: {type: string}, version: {type: string}, fingerprint: {type: string}, definition: {$ref: '#/components/schemas/Definition'}}}
+              schema: {type: object, required: [topic, producer, state, type, definition], properties: {topic: {type: string}, producer: {type: string, description: Empty if there are producers.}, producers: {type: array, items: {type: string}}, state: {type: string, enum: [draft, active, deprecated, retired]}, type: {type: string}, version: {type: string}, fingerprint: {type: string}, definition: {$ref: '#/components/schemas/Definition'}}}
         default: {$ref: '#/components/responses/Problem'}
   /v1/sync:
     post:
@@ -1154,7 +1154,7 @@ components:
     values: {name: values, in: query, schema: {type: boolean}, description: "With false, leave the values out of the entries."}
     type: {name: type, in: query, schema: {type: string}, description: "List only what has this type. A listing of values also takes a major, such as Reading_v1."}
     fingerprint: {name: fingerprint, in: query, schema: {type: string}, description: "List only the values that were written in this schema."}
-    producer: {name: producer, in: query, schema: {type: string}, description: "List only the definitions with this producer."}
+    producer: {name: producer, in: query, schema: {type: string}, description: "List only the definitions that let this producer write."}
     consumer: {name: consumer, in: query, schema: {type: string}, description: "List only the definitions with this consumer."}
     state: {name: state, in: query, schema: {type: string, enum: [draft, active, deprecated, retired]}, description: "List only the definitions in this state."}
     after: {name: after, in: query, schema: {type: integer, format: int64}, description: "The sequence of the last event that the caller has."}
@@ -1170,7 +1170,7 @@ components:
     Accept-Message-Version: {name: Accept-Message-Version, in: header, schema: {type: integer, format: int64}, description: "With 2, a binary answer has the schema whose name ends in _v2. Its entries have stored_at and written_by."}
     Last-Event-ID: {name: Last-Event-ID, in: header, schema: {type: string}, description: "The id of the last event received, to resume after it. It overrides the query."}
     Envelope-Produced-At: {name: Envelope-Produced-At, in: header, schema: {type: string}, description: "When the value was produced."}
-    Envelope-Producer: {name: Envelope-Producer, in: header, schema: {type: string}, description: "The producer's id."}
+    Envelope-Producer: {name: Envelope-Producer, in: header, schema: {type: string}, description: "The producer's id. An id other than the token's identity needs a delegate scope for the topic, or the scope admin."}
     Envelope-Producer-Kind: {name: Envelope-Producer-Kind, in: header, schema: {type: string}, description: "The kind of producer: user, agent or service."}
     Envelope-Sequence: {name: Envelope-Sequence, in: header, schema: {type: string}, description: "The producer's sequence number for this write."}
     Envelope-Causation: {name: Envelope-Causation, in: header, schema: {type: string}, description: "The message that led to this one."}
@@ -1451,13 +1451,14 @@ components:
         majors: {type: array, items: {type: integer, format: int64}}
     Definition:
       type: object
-      description: The type, the producer and the consumers of the topics that match a pattern. Durations are written like 90s or 30d.
-      required: [pattern, producer]
+      description: The type, the producers and the consumers of the topics that match a pattern. It needs either producer or producers. Durations are written like 90s or 30d.
+      required: [pattern]
       properties:
         name: {type: string}
         pattern: {type: string}
         type: {type: string}
-        producer: {type: string}
+        producer: {type: string, description: "The only producer that may write. Every answer has this field, which is empty if there are producers."}
+        producers: {type: array, maxItems: 100, items: {type: string}, description: 'The producers that may write, or ["*"] for anyone. A list of one id is stored as producer.'}
         consumers: {type: array, items: {$ref: '#/components/schemas/Consumer'}}
         ttl: {type: string}
         dedup_window: {type: string}
