@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
@@ -225,4 +226,29 @@ func TestTheServersSettingsApplyToMQTT(t *testing.T) {
 	stop()
 	c.wantEnd("8B")
 	testkit.Check(t, errors.Join(<-served, srv.Close()))
+}
+
+func TestAGatewayPublishesForItsSensors(t *testing.T) {
+	tokens := teststore.NewTokens(t)
+	r := newRig(t, tokens.Access)
+	c := r.connect(hello{version: v5, token: tokens.For("gateway", "write:>", "delegate:Site.a.>")})
+	forSensor := userProperty("Envelope-Producer", "sensor")
+	c.send(c.publish(1, 1, "Site/a/Pump", rpm(1), forSensor), c.publish(1, 2, "Site/b/Pump", rpm(2), forSensor))
+	c.want("PUBACK 1 00", "PUBACK 2 87")
+	if entry := r.entry("Site.a.Pump"); entry.Envelope.Producer.ID != "sensor" || entry.WrittenBy != "gateway" {
+		t.Errorf("the producer is %q, and the writer %q", entry.Envelope.Producer.ID, entry.WrittenBy)
+	}
+}
+
+func TestAClientThatReadsNothingCanBeTakenOver(t *testing.T) {
+	r := newRig(t, caller.Access{})
+	for i := range 16 { // more than the sockets' buffers hold
+		r.put(fmt.Sprintf("Site.%d.Pump", i), `{"rpm":1,"site":"`+strings.Repeat("x", 900<<10)+`"}`)
+	}
+	stalled := r.connect(hello{version: v311, id: "x"})
+	stalled.subscribe("#", 0)
+	stalled.want("SUBACK 00", "retained Site/0/Pump")
+	r.connect(hello{version: v311, id: "x"})
+	r.awaitMetric(`mqtt_disconnects_total{reason="takeover"} 1`)
+	r.awaitMetric("memory_used_bytes 0")
 }
