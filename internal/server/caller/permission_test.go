@@ -106,7 +106,13 @@ var allowedTokens = map[string]string{
 	"Caller.DropAllDeadLetters":   "admin work",
 
 	"Caller.GetBatchAs": "admin read",
+	"Caller.Count":      "admin read",
 	"Caller.Migrate":    "admin",
+
+	"Caller.Conversions":      "admin registry",
+	"Caller.Conversion":       "admin registry",
+	"Caller.SetConversion":    "admin",
+	"Caller.RemoveConversion": "admin",
 
 	"Stream.Export":  "admin",
 	"Caller.Metrics": "admin metrics",
