@@ -49,6 +49,27 @@ func (r *Reader[T]) findMajors(ctx context.Context) string {
 	return r.knownMajors()
 }
 
+// getUpgraded returns a topic's value. It has the store convert a value of an older major, as a migration would.
+// It leaves a value of a newer major as it is.
+func (t *Type[T]) getUpgraded(ctx context.Context, topic topicpath.Topic) (statestore.Entry, error) {
+	backend, canConvert := t.backend.(convertingGetter)
+	for {
+		stored, err := t.backend.Get(ctx, topic)
+		if err != nil || !canConvert || stored.Envelope.Fingerprint == t.binding.fingerprint() {
+			return stored, err
+		}
+		major, _, err := t.binding.findMajor(ctx, stored.Envelope.Fingerprint)
+		if err != nil || stored.Version.Major >= major {
+			return stored, err
+		}
+		converted, err := backend.GetAs(ctx, topic, avroname.WithMajor(t.typeName, major))
+		// A value that has replaced the first one could be of a newer major.
+		if err != nil || converted.Revision == stored.Revision {
+			return converted, err
+		}
+	}
+}
+
 // mightHaveBeenConverted reports whether an error of decoding is that of a value of another major,
 // which was asked for before the reader knew its own. asked is what the request had from findMajors.
 func (r *Reader[T]) mightHaveBeenConverted(err error, asked string) bool {

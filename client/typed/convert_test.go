@@ -80,6 +80,24 @@ func TestAReaderGetsConvertedValues(t *testing.T) {
 	})
 }
 
+func TestAnUpdateUpgradesAValueOfAnOlderMajor(t *testing.T) {
+	withNewSilos(t, func(t *testing.T, w teststore.Way, _ *typed.Type[oldSilo]) {
+		ctx := t.Context()
+		testkit.Must(w.Apply(ctx, teststore.JSONIn("1", smallSilo.String(), `{"tonnes":2}`)))
+		silos := mustBind[newSilo](w.API, teststore.Silo2)
+		addKilo := func(silo *newSilo, _ bool) error {
+			silo.Kilos++
+			return nil
+		}
+		_, err := silos.Update(ctx, smallSilo, addKilo)
+		testkit.WantError(t, err, statestore.ErrMajorMismatch)
+
+		teststore.SetConversions(t, w.Store, teststore.SiloUp)
+		equal(t, testkit.Must(silos.Update(ctx, smallSilo, addKilo)).Version.Major, 2)
+		equal(t, testkit.Must(silos.Get(ctx, smallSilo)).Value, newSilo{2001})
+	})
+}
+
 func TestAMirrorFollowsItsConversions(t *testing.T) {
 	withNewSilos(t, func(t *testing.T, w teststore.Way, silos *typed.Type[oldSilo]) {
 		m := silos.Mirror(t.Context(), typed.MirrorOptions{})

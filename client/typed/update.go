@@ -36,6 +36,10 @@ const (
 //
 // A value of a newer minor than the local schema stays of that minor. It is refused with
 // [ErrNewerMinor] if the fields that the local schema lacks hold more than their defaults.
+//
+// A value of an older major is converted, if the registry has a conversion, and is written back in the local major.
+// A value of a newer major is an [UnhandledMajorError], because writing it back could erase what the local one lacks.
+//
 // After [statestore.ErrOutcomeUnknown], the change may or may not have been applied.
 func (t *Type[T]) Update(
 	ctx context.Context, topic topicpath.Topic, change func(v *T, exists bool) error,
@@ -124,7 +128,7 @@ func inherit(env avroenv.Envelope, stored *avroenv.Envelope) avroenv.Envelope {
 func (t *Type[T]) readForUpdate(
 	ctx context.Context, topic topicpath.Topic,
 ) (current Entry[T], newer *newerMinor, err error) {
-	stored, err := t.backend.Get(ctx, topic)
+	stored, err := t.getUpgraded(ctx, topic)
 	switch {
 	case errors.Is(err, statestore.ErrTopicNotFound):
 		return current, nil, nil
