@@ -128,6 +128,23 @@ func TestNullMakesAConditionAndItsOppositeFalse(t *testing.T) {
 	}
 }
 
+// Otherwise a delete where value.state != "OK" would take the values of every other type.
+func TestAFieldThatTheSchemaLacksIsNeitherEqualNorUnequal(t *testing.T) {
+	other := inputOf(t, codec.MustParse(`{"type":"record","name":"Other","fields":[]}`), `{}`)
+	for text, want := range map[string]bool{
+		`value.state != "OK"`: false, `!(value.state in ["OK"])`: false, `value.floor == null`: false,
+		`!has(value.floor)`: true,
+	} {
+		condition, err := New().Condition(text, scopeOf(deviceSchema, other.Schema))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := condition.Holds(other); got != want || err != nil {
+			t.Errorf("%s: %v, %v; want %v", text, got, err, want)
+		}
+	}
+}
+
 func TestConditionsWithoutAnAnswer(t *testing.T) {
 	in := inputOf(t, deviceSchema, deviceJSON)
 	for text, want := range map[string]string{
