@@ -39,6 +39,30 @@ func (snap snapshot) OnWrite(writer *Schema) (stored *Schema, conversion express
 	return result.stored, result.conversion, result.err
 }
 
+func (snap snapshot) HasOnWrite(writer *Schema) bool {
+	return slices.ContainsFunc(snap.state.types[writer.typ].conversions.all(), func(c *Conversion) bool {
+		return c.OnWrite && c.From == writer.version.Major
+	})
+}
+
+func (snap snapshot) RedefinedFields(schema *Schema) (paths []string, defaultMajor int) {
+	cv := snap.state.converterOf(schema.typ)
+	major := schema.version.Major
+	defaultMajor = cv.settings().DefaultMajor
+	if major == defaultMajor {
+		return nil, defaultMajor
+	}
+	for _, c := range slices.Concat(cv.conversions.route(defaultMajor, major), cv.conversions.route(major, defaultMajor)) {
+		for _, path := range sortedKeys(c.Fields) {
+			isCopied := c.Fields[path] == "old."+path
+			if !isCopied && cv.hasField(major, path) && cv.hasField(defaultMajor, path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths, defaultMajor
+}
+
 func (snap snapshot) ConversionsChangedAt(isRead func(typ string, major int) bool) int64 {
 	var latest int64
 	for name, t := range snap.state.types {

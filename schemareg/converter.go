@@ -31,6 +31,11 @@ func (s *state) converterOf(typ string) converter {
 
 func (t typeState) newestMinor(major int) *Schema { return newest(t.minors(major)).Schema }
 
+// hasField reports whether any minor of a major has a field at a path.
+func (t typeState) hasField(major int, path string) bool {
+	return slices.ContainsFunc(t.minors(major), func(v publishedVersion) bool { return v.codec.HasField(path) })
+}
+
 // plan returns the steps by which c makes a value of target from a value of writer, or else the problems.
 func (cv converter) plan(c *Conversion, writer, target *Schema) (chain, []expression.Problem) {
 	var firstProblems []expression.Problem
@@ -68,8 +73,7 @@ func (cv converter) compile(c *Conversion, source, target *Schema) (expression.C
 	}
 	// A drop that no minor has stays in the list, so that the compiler reports it.
 	isOfOtherMinors := func(path string) bool {
-		hasField := func(v publishedVersion) bool { return v.codec.HasField(path) }
-		return !source.codec.HasField(path) && slices.ContainsFunc(cv.minors(c.From), hasField)
+		return !source.codec.HasField(path) && cv.hasField(c.From, path)
 	}
 	compiled, problems := cv.compiler.Conversion(expression.ConversionSpec{
 		From:   source.codec,

@@ -46,11 +46,7 @@ type filter struct {
 // A reading is how a filter reads the values of one writer's schema.
 type reading struct {
 	schema *codec.Schema
-	// conversion is nil if the values are in that schema already.
-	conversion   expression.Conversion
-	changesMajor bool
-	// err says why the values cannot be read.
-	err error
+	rewriter
 }
 
 // compileFilter checks an expression against the latest schemas. It returns nil if there is no expression.
@@ -181,7 +177,7 @@ func (f *filter) Test(ctx context.Context, value *tenant.Value) (passes bool, un
 			return false, nil, err
 		}
 		in.Schema = r.schema
-		in.Payload, err = r.read(env.Payload)
+		in.Payload, err = r.rewrite(env.Payload)
 		if err != nil {
 			return false, fmt.Errorf("%s: %w", env.Topic, err), nil
 		}
@@ -206,27 +202,15 @@ func (f *filter) readingOf(ctx context.Context, fp fingerprint.Fingerprint) (rea
 	if isStoreFault(err) {
 		return reading{}, err
 	}
-	r := reading{err: err}
+	r := reading{rewriter: rewriter{err: err}}
 	if err == nil {
 		r.schema = f.registry.Codec(reader)
-		r.changesMajor = reader.Version().Major != writer.Version().Major
 	}
 	if err == nil && reader != writer {
-		r.conversion, r.err = f.registry.Converter(writer, reader)
+		r.rewriter = newRewriter(f.registry, writer, reader)
 	}
 	f.readings[fp] = r
 	return r, nil
-}
-
-func (r reading) read(payload []byte) ([]byte, error) {
-	if r.err != nil || r.conversion == nil {
-		return payload, r.err
-	}
-	converted, err := r.conversion.Convert(payload)
-	if err != nil && r.changesMajor {
-		return nil, errcode.Tag(errConversionFailed, err)
-	}
-	return converted, err
 }
 
 // A finding is what a listing, a count or a delete makes of one stored value.

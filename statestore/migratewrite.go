@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/storage"
@@ -60,7 +61,7 @@ func (m *migration) prepareAll(ctx context.Context, items []storage.Item) (write
 		})
 		w := &writes[len(writes)-1]
 		if w.err == nil {
-			w.err = m.prepare(ctx, w)
+			w.err = m.prepare(ctx, w, stored.Value.StoredAt)
 		}
 		size += len(w.op.Envelope.Payload)
 	}
@@ -88,7 +89,7 @@ func (m *migration) prepareAgain(ctx context.Context, items []storage.Item) ([]w
 }
 
 // prepare converts the stored envelope that a write starts with, and makes the operation for the engine.
-func (m *migration) prepare(ctx context.Context, w *write) error {
+func (m *migration) prepare(ctx context.Context, w *write, storedAt time.Time) error {
 	env := &w.op.Envelope
 	if !env.DataRef.IsZero() {
 		return errcode.UnsupportedFormat.Errorf(
@@ -110,7 +111,8 @@ func (m *migration) prepare(ctx context.Context, w *write) error {
 	env.Fingerprint = m.target.Fingerprint()
 	w.writer = m.target
 	w.rules = m.registry.ForTopic(env.Topic)
-	if err := w.checkValue(); err != nil {
+	// A rule may compare produced_at with stored_at. The envelope is old, so it is judged by its own time.
+	if err := w.checkValueAt(func() time.Time { return storedAt }); err != nil {
 		return err
 	}
 	w.body, err = env.MarshalBinary()

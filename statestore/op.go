@@ -25,7 +25,8 @@ type Op struct {
 	// JSON, if not nil, is the value to put, in place of Envelope.Payload. The store
 	// encodes it in the newest schema that accepts it, among those that Envelope.Fingerprint
 	// and Version allow. If neither is set, the store tries the minors of the type's default
-	// major, and refuses with ErrMajorMismatch to replace a value of another major.
+	// major, and refuses with ErrMajorMismatch to replace a value of another major, unless
+	// the default major has a conversion with OnWrite.
 	JSON []byte
 	// Form says how JSON is written.
 	Form schemareg.JSONForm

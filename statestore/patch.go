@@ -27,7 +27,10 @@ type Patch struct {
 	// If must hold, or the patch fails with ErrRevisionMismatch. With IfAbsent, the patch creates the value.
 	If Condition
 	// Version names the major that the patch was written for, such as "1". A value of another major is then
-	// ErrMajorMismatch. A version such as "1.2", or Envelope.Fingerprint, stands for its major.
+	// ErrMajorMismatch, unless the patch is empty. A version such as "1.2", or Envelope.Fingerprint, stands for its major.
+	//
+	// Without a version, the patch is for the stored value's major. It is ErrMajorMismatch if it sets a field that the
+	// type's default major has too, and that a conversion between the two majors computes.
 	Version string
 	// DryRun answers as the patch would now, with the Outcome Valid in place of Applied, and changes nothing.
 	DryRun bool

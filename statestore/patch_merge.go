@@ -5,10 +5,12 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/avro/codec"
+	"github.com/statestored/statestored/internal/avro/jsontext"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/schemareg"
 )
@@ -57,14 +59,12 @@ func (p *patcher) minorsToTry(ctx context.Context, w *write, stored Entry) ([]*s
 		return nil, err
 	}
 	if named.IsValid() || version != "" {
-		meant, err := p.writers(w, named, version)
-		if err != nil {
-			return nil, err
-		}
-		if major := meant[0].Version().Major; major != own.Version().Major {
-			return nil, errcode.MajorMismatch.Errorf(
-				"%s holds a %s, and the patch is for major %d", stored.Envelope.Topic, own, major)
-		}
+		err = p.checkNamedMajor(w, own)
+	} else {
+		err = p.checkIsUnambiguous(w, own)
+	}
+	if err != nil {
+		return nil, err
 	}
 
 	all, err := p.writers(w, fingerprint.Fingerprint{}, strconv.Itoa(own.Version().Major))
@@ -79,6 +79,42 @@ func (p *patcher) minorsToTry(ctx context.Context, w *write, stored Entry) ([]*s
 	}
 	slices.SortFunc(minors, func(a, b *schemareg.Schema) int { return a.Version().Compare(b.Version()) })
 	return minors, nil
+}
+
+// checkNamedMajor refuses a patch that was written for another major than the stored value's.
+// A heartbeat means the same in every major, so it keeps a value alive across a migration.
+func (p *patcher) checkNamedMajor(w *write, own *schemareg.Schema) error {
+	meant, err := w.registry.Writers(w.rules, p.patch.Envelope.Fingerprint, p.patch.Version)
+	if len(meant) == 0 {
+		return err
+	}
+	if major := meant[0].Version().Major; major != own.Version().Major && !p.changesNothing() {
+		return errcode.MajorMismatch.Errorf("%s holds a %s, and the patch is for major %d", w.op.Envelope.Topic, own, major)
+	}
+	return nil
+}
+
+// checkIsUnambiguous refuses a patch without a version that sets a field which may mean one thing in the stored
+// value's major, and another in the default major. After a migration, its sender may still mean the default major.
+func (p *patcher) checkIsUnambiguous(w *write, own *schemareg.Schema) error {
+	paths, defaultMajor := w.registry.RedefinedFields(own)
+	for _, path := range paths {
+		if p.sets(path) {
+			return errcode.MajorMismatch.Errorf(
+				"%s holds a %s, whose field %s is converted from or to that of the default major, %d; "+
+					"name the version that the patch is for", w.op.Envelope.Topic, own, path, defaultMajor)
+		}
+	}
+	return nil
+}
+
+// sets reports whether the patch has a member at a path such as location.floor.
+func (p *patcher) sets(path string) bool {
+	member := p.json
+	for name := range strings.SplitSeq(path, ".") {
+		member = member.Get(name)
+	}
+	return member.Kind() != jsontext.Absent
 }
 
 // writers returns the schemas that a put could have. If their major takes no writes, it leaves the refusal to the

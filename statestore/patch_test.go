@@ -121,7 +121,7 @@ func TestAPatchKeepsTheVersionUnlessItNeedsANewerMinor(t *testing.T) {
 		upgrade.Version = "2"
 		apply(t, w, upgrade)
 		mustPatch(t, w, valvePatch(`{"open":0.75}`))
-		forMajor1 := valvePatch(`{}`)
+		forMajor1 := valvePatch(`{"open":1}`)
 		forMajor1.Version = "1"
 		wantPatchRefused(t, w, forMajor1, statestore.ErrMajorMismatch, "Valve 2.0")
 	})

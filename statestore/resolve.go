@@ -10,6 +10,7 @@ import (
 	"github.com/statestored/statestored/fingerprint"
 	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/expression"
+	"github.com/statestored/statestored/internal/store/tenant"
 	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/topicpath"
 )
@@ -102,17 +103,7 @@ func (r *Resolver) rewrite(ctx context.Context, e *Entry) error {
 	if err != nil || reader == nil {
 		return err
 	}
-	converter, err := r.converter(writer, reader)
-	if errors.Is(err, errcode.InvalidConversion) { // The conversion does not fit this writer's minor.
-		return errcode.Tag(errConversionFailed, err)
-	}
-	if err != nil {
-		return err
-	}
-	payload, err := converter.Convert(e.Envelope.Payload)
-	if err != nil && writer.Version().Major != reader.Version().Major {
-		return errcode.Tag(errConversionFailed, err)
-	}
+	payload, err := newRewriter(r.store.tenant.Rules.Current(), writer, reader).rewrite(e.Envelope.Payload)
 	if err != nil {
 		return err
 	}
@@ -122,8 +113,30 @@ func (r *Resolver) rewrite(ctx context.Context, e *Entry) error {
 	return nil
 }
 
-func (r *Resolver) converter(writer, reader *schemareg.Schema) (expression.Conversion, error) {
-	return r.store.tenant.Rules.Current().Converter(writer, reader)
+// A rewriter turns payloads of a writer's schema into those of a reader's. The zero rewriter changes nothing.
+type rewriter struct {
+	conversion   expression.Conversion
+	changesMajor bool
+	err          error // why no payload can be rewritten
+}
+
+func newRewriter(registry tenant.Rules, writer, reader *schemareg.Schema) rewriter {
+	conversion, err := registry.Converter(writer, reader)
+	if errors.Is(err, errcode.InvalidConversion) { // The conversion does not fit this writer's minor.
+		err = errcode.Tag(errConversionFailed, err)
+	}
+	return rewriter{conversion: conversion, changesMajor: writer.Version().Major != reader.Version().Major, err: err}
+}
+
+func (r rewriter) rewrite(payload []byte) ([]byte, error) {
+	if r.err != nil || r.conversion == nil {
+		return payload, r.err
+	}
+	converted, err := r.conversion.Convert(payload)
+	if err != nil && r.changesMajor {
+		return nil, errcode.Tag(errConversionFailed, err)
+	}
+	return converted, err
 }
 
 // readerFor returns the schema to rewrite a writer's values in, or nil to leave them as they are.
@@ -177,7 +190,7 @@ func (r *Resolver) chooseFromList(ctx context.Context, writer *schemareg.Schema)
 		if err != nil {
 			return nil, err
 		}
-		if _, err := r.converter(writer, reader); !errors.Is(err, errcode.MajorMismatch) {
+		if _, err := r.store.tenant.Rules.Current().Converter(writer, reader); !errors.Is(err, errcode.MajorMismatch) {
 			return reader, nil
 		}
 	}

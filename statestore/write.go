@@ -225,8 +225,7 @@ func (s *Store) buildGuards(_ context.Context, w *write) error {
 	op.KeepExpiry = w.op.KeepExpiry
 	op.SchemaName = keys.SchemaName(w.writer)
 	op.Fingerprint = env.Fingerprint.String()
-	// Only a put that names its version, or that was converted, may change a topic's major.
-	op.SameSchemaName = !w.isPinned && w.sent == nil
+	op.SameSchemaName = !w.mayChangeMajor()
 	if len(op.Queues) > 0 {
 		op.SessionKey = keys.Session(env)
 	}

@@ -50,8 +50,20 @@ func (w *write) valueAsSent() sentValue {
 	return sentValue{writer: w.writer, payload: w.op.Envelope.Payload}
 }
 
+// mayChangeMajor reports whether an encoded put may replace a value of another major. It may if it names its version.
+// It also may if its major has a conversion with OnWrite, which declares that old publishers are still at work.
+// They must not be locked out of the topics that a migration has reached.
+func (w *write) mayChangeMajor() bool {
+	return w.isPinned || w.registry.HasOnWrite(w.valueAsSent().writer)
+}
+
 // checkValue runs the rules of the topic's definition on the value that a put would store.
 func (w *write) checkValue() error {
+	return w.checkValueAt(time.Now) // The storage's own clock is read only in the commit.
+}
+
+// checkValueAt is checkValue with the source of the stored_at that the rules see.
+func (w *write) checkValueAt(storedAt func() time.Time) error {
 	if !w.rules.HasRules {
 		return nil
 	}
@@ -65,6 +77,6 @@ func (w *write) checkValue() error {
 		Topic:      env.Topic,
 		Producer:   env.Producer.ID,
 		ProducedAt: env.ProducedAt,
-		StoredAt:   time.Now(), // The storage's own clock is read only in the commit.
+		StoredAt:   storedAt(),
 	}))
 }

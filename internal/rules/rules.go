@@ -85,6 +85,11 @@ type Snapshot[Schema any] interface {
 	// OnWrite returns the schema in which to store a put whose writer is of a retired major, and the conversion
 	// to that schema. stored is nil if no conversions with on_write lead to an active major.
 	OnWrite(writer Schema) (stored Schema, conversion expression.Conversion, err error)
+	// HasOnWrite reports whether a conversion with on_write starts at a schema's major, retired or not.
+	HasOnWrite(writer Schema) bool
+	// RedefinedFields returns the paths of the fields that a schema's major shares with its type's default major,
+	// but whose values the conversions between the two compute anew. Such a field may have another meaning in each.
+	RedefinedFields(schema Schema) (paths []string, defaultMajor int)
 
 	// Converter returns what rewrites payloads of writer as payloads of reader. Within a major,
 	// that is Avro's resolution. Between majors, it is the shortest chain of registered
