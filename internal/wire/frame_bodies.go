@@ -16,6 +16,11 @@ import (
 var (
 	watchCallLayout = codec.MustParse(`{"type": "record", "name": "Watch", "fields": [
 		{"name": "match", "type": "bytes"},
+		{"name": "cursor", "type": "bytes"}]}`)
+
+	// A server that knows no filters refuses this body, because it has bytes beyond the end of a Watch.
+	filteredWatchCallLayout = codec.MustParse(`{"type": "record", "name": "FilteredWatch", "fields": [
+		{"name": "match", "type": "bytes"},
 		{"name": "cursor", "type": "bytes"},
 		{"name": "where", "type": "bytes"}]}`)
 
@@ -50,16 +55,20 @@ var (
 // settledBranch is the branch of a result that is not a problem.
 const settledBranch = 1
 
-// AppendWatchCall appends the body of a FrameWatch.
+// AppendWatchCall appends the body of a FrameWatch: a FilteredWatch if opts has a Where, and otherwise a Watch.
 func AppendWatchCall(dst []byte, opts statestore.WatchOptions) []byte {
 	dst = codec.AppendBytes(dst, opts.Match.String())
 	dst = codec.AppendBytes(dst, string(opts.Cursor))
+	if opts.Where == "" {
+		return dst
+	}
 	return codec.AppendBytes(dst, opts.Where)
 }
 
 // ReadWatchCall is the reverse of [AppendWatchCall].
 func ReadWatchCall(body []byte) (opts statestore.WatchOptions, err error) {
-	if err := watchCallLayout.Validate(body); err != nil {
+	isFiltered := filteredWatchCallLayout.Validate(body) == nil
+	if err := watchCallLayout.Validate(body); err != nil && !isFiltered {
 		return opts, err
 	}
 	c := codec.Cursor(body)
@@ -67,7 +76,9 @@ func ReadWatchCall(body []byte) (opts statestore.WatchOptions, err error) {
 		opts.Match, err = topicpath.ParsePattern(match)
 	}
 	opts.Cursor = statestore.Cursor(readString(&c))
-	opts.Where = readString(&c)
+	if isFiltered {
+		opts.Where = readString(&c)
+	}
 	return opts, err
 }
 

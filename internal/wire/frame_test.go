@@ -32,7 +32,9 @@ func settleAnswer(results ...statestore.BatchItem[statestore.Settled]) []byte {
 func TestFramesNeverChange(t *testing.T) {
 	settled := statestore.Settled{Topic: topicpath.MustParse("A.1.B"), LeaseExpiresAt: time.UnixMilli(1)}
 	answer := settleAnswer(statestore.BatchItem[statestore.Settled]{Value: settled})
+	filteredCall := wire.AppendWatchCall(nil, statestore.WatchOptions{Cursor: "c", Where: "w"})
 	for want, frame := range map[string]wire.Frame{
+		"04" + "0000000000000001" + "0002630277":                                            {Kind: wire.FrameWatch, ID: 1, Body: filteredCall},
 		"04" + "0000000000000102" + "06412e3e0263":                                          {Kind: wire.FrameWatch, ID: 258, Body: watchCall},
 		"05" + "0000000000000001" + "02730406":                                              {Kind: wire.FrameReceive, ID: 1, Body: receiveCall},
 		"06" + "0000000000000001" + "02730202720c657874656e640402780002":                    {Kind: wire.FrameSettle, ID: 1, Body: settleCall},
