@@ -2,6 +2,7 @@ package schemareg
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/statestored/statestored/internal/errcode"
 )
@@ -9,20 +10,27 @@ import (
 const (
 	warnMajorNotRegistered = "major_not_registered"
 	warnProducerIsAName    = "producer_is_a_name"
+	warnHistoryShortened   = "history_shortened"
 )
 
 // warningsForDefinition warns of each major that a consumer lists although the type does not have it.
 // Such a major would take writes as soon as it is registered, without waiting for that consumer.
 // It is not an error, because a consumer may be deployed before the schema.
 //
-// It also warns of the single producer "*", whose author probably meant anyone.
-func (s *state) warningsForDefinition(name string) []Warning {
-	def := s.definitions[name]
+// It also warns of the single producer "*", whose author probably meant anyone, and of a history that
+// the transaction shortens, because a definition that merely leaves out its history does so too.
+func (tx *transaction) warningsForDefinition(name string) []Warning {
+	def := tx.definitions[name]
 	if def == nil || def.State == StateRetired {
 		return nil
 	}
-	t := s.types[def.Type]
+	t := tx.types[def.Type]
 	var all []Warning
+	if slices.Contains(tx.shortenedHistories, name) {
+		detail := fmt.Sprintf(
+			"this change makes the definition %s keep less history, and removes the changes beyond that for good", name)
+		all = append(all, Warning{Code: warnHistoryShortened, Path: "history", Detail: detail})
+	}
 	if def.Producer == anyProducer {
 		detail := fmt.Sprintf(
 			`in the definition %s, only a producer whose id is "*" may write; for anyone, write producers: ["*"]`, name)
@@ -44,13 +52,13 @@ func (s *state) warningsForDefinition(name string) []Warning {
 }
 
 // warningsForDeclarations is warningsForDefinition for the definitions of a folder.
-func (s *state) warningsForDeclarations(declarations []declaration) []Warning {
+func (tx *transaction) warningsForDeclarations(declarations []declaration) []Warning {
 	var all []Warning
 	for _, declared := range declarations {
 		if len(all) > maxWarnings {
 			break
 		}
-		for _, warning := range s.warningsForDefinition(declared.Name) {
+		for _, warning := range tx.warningsForDefinition(declared.Name) {
 			warning.File = declared.path
 			all = append(all, warning)
 		}

@@ -27,7 +27,7 @@ type DefineReport struct {
 	// Created is true if no definition had that name.
 	Created bool `json:"-"`
 	// Warnings has one for each major that a consumer lists although it is not registered,
-	// and one if Producer is "*".
+	// one if Producer is "*", and one if the definition keeps less history than it did.
 	Warnings []Warning `json:"warnings,omitempty"`
 }
 
@@ -94,6 +94,9 @@ func (tx *transaction) define(def Definition) error {
 	changed := changedFields(old, def)
 	if len(changed) == 0 {
 		return nil
+	}
+	if def.keepsLessHistoryThan(&old) {
+		tx.shortenedHistories = append(tx.shortenedHistories, def.Name)
 	}
 	kind := TopicChanged
 	if def.State != old.State {

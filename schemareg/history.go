@@ -39,6 +39,16 @@ func (d *Definition) historyLimits() storage.HistoryLimits {
 	return storage.HistoryLimits{Changes: d.History, Age: time.Duration(d.HistoryFor)}
 }
 
+// keepsLessHistoryThan reports whether d would remove changes that old keeps.
+func (d *Definition) keepsLessHistoryThan(old *Definition) bool {
+	if !old.historyLimits().KeepsAny() {
+		return false
+	}
+	hasLowerCount := d.History > 0 && (old.History == 0 || d.History < old.History)
+	hasLowerAge := d.HistoryFor > 0 && (old.HistoryFor == 0 || d.HistoryFor < old.HistoryFor)
+	return hasLowerCount || hasLowerAge || !d.historyLimits().KeepsAny()
+}
+
 func (snap snapshot) HistoryLimits(topic topicpath.Topic) storage.HistoryLimits {
 	if def := snap.state.definitionOf(topic); def != nil {
 		return def.historyLimits()

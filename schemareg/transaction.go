@@ -20,6 +20,8 @@ type transaction struct {
 	newMajors map[majorKey]bool
 	// replacedMinors has, for each major to which the caller's change has added minors, the newest minor before.
 	replacedMinors []*Schema
+	// shortenedHistories names the definitions that keep less history than before.
+	shortenedHistories []string
 }
 
 // A majorKey identifies one major of a type.
