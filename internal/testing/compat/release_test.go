@@ -34,6 +34,8 @@ var checks = []struct {
 	{"Library", checkLibrary},
 	{"GoClient", checkGoClient},
 	{"FiltersAreNotIgnored", checkFiltersAreNotIgnored},
+	{"TypedReadersNeedNoConversions", checkTypedReadersNeedNoConversions},
+	{"NewRequestsAreRefused", checkNewRequestsAreRefused},
 	{"CommandLine", checkCommandLine},
 	{"CommandsAndFlags", checkCommandsAndFlags},
 	{"Export", checkExport},
