@@ -75,12 +75,13 @@ linters:
             - pkg: github.com/statestored/statestored/internal/foreign
         contracts:
           files: [*tests, *rigs, *commands, *testserver, *server, *client, *engines, *store, *machinery, *registry,
-            &contracts "!${base-path}/internal/{rules,storage,patterntree,expression}/**"]
+            &contracts "!${base-path}/internal/{rules,storage,patterntree,expression,subjects}/**"]
           deny:
             - pkg: github.com/statestored/statestored/internal/expression
             - pkg: github.com/statestored/statestored/internal/patterntree
             - pkg: github.com/statestored/statestored/internal/rules
             - pkg: github.com/statestored/statestored/internal/storage
+            - pkg: github.com/statestored/statestored/internal/subjects
         values:
           files: [*tests, *rigs, *commands, *testserver, *server, *client, *engines, *store, *machinery, *registry, *contracts,
             &values "!${base-path}/{avroenv,fingerprint,topicpath,schemas}/**"]
