@@ -114,6 +114,9 @@ var allowedTokens = map[string]string{
 	"Caller.SetConversion":    "admin",
 	"Caller.RemoveConversion": "admin",
 
+	"Caller.CheckReadSome": "admin read",
+	"Caller.CheckWrite":    "admin write",
+
 	"Stream.Export":  "admin",
 	"Caller.Metrics": "admin metrics",
 }
@@ -124,6 +127,7 @@ var uncheckedMethods = []string{
 	"Caller.ReadBody", "Caller.HoldBody", "Caller.HoldAnswer", "Caller.Stall", "Caller.OpenStream",
 	"Stream.HoldEvents", "Stream.Close", "Stream.Context", "Stream.ShouldReport",
 	"Gateway.Accept", "Gateway.Forget", "Gateway.Begin", "Gateway.Route", "Gateway.UnknownRoute",
+	"Caller.Identity", "Caller.OpenSharedStream", "Gateway.HoldForLong", "Gateway.ReleaseHeld", "Gateway.MQTTMetrics",
 	"Gateway.StopStreams", "Gateway.NeedsToken",
 	"Gateway.Ping", "Gateway.MaxEnvelope", // These two ask the store, but reveal nothing of a tenant.
 }
