@@ -13,6 +13,7 @@ type accessFlags struct {
 	issuer         auth.IssuerOptions
 	insecure       bool
 	hosts          []string
+	origins        []string
 	maxConnections int
 	maxMemory      byteSize
 }
@@ -31,6 +32,8 @@ func (f *accessFlags) add(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.insecure, "insecure-no-auth", false, "listen beyond this machine without authentication")
 	flags.StringSliceVar(&f.hosts, "allow-host", nil,
 		"a `name` by which to reach a server without authentication, besides localhost")
+	flags.StringSliceVar(&f.origins, "cors-origin", nil,
+		"an `origin`, such as https://app.example.com, whose pages may call the server; may be repeated")
 	flags.IntVar(&f.maxConnections, "max-connections", caller.DefaultMaxConnections,
 		"the most connections to hold open; watches may take nine tenths of them")
 	f.maxMemory = caller.DefaultMaxMemory

@@ -88,6 +88,7 @@ func (f *serveFlags) config() server.Config {
 		Issuer:         f.access.issuer,
 		InsecureNoAuth: f.access.insecure,
 		AllowedHosts:   f.access.hosts,
+		CORSOrigins:    f.access.origins,
 	}
 }
 

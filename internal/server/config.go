@@ -44,6 +44,8 @@ type Config struct {
 	InsecureNoAuth bool
 	// AllowedHosts are the names of a server without authentication, besides localhost.
 	AllowedHosts []string
+	// CORSOrigins are the origins whose pages may call the server.
+	CORSOrigins []string
 
 	// Upstream reads the registry to which the server leaves its schema ids. It may be nil.
 	Upstream *foreign.Client
@@ -95,7 +97,16 @@ func (c *Config) check(exposed bool) error {
 // openAccess reads the token file and asks the issuer, as far as the server has them.
 // The token file is followed until ctx ends.
 func (c *Config) openAccess(ctx context.Context, log *slog.Logger) (caller.Access, error) {
-	access := caller.Access{Hosts: c.AllowedHosts, MaxConnections: c.MaxConnections, MaxMemory: c.MaxMemory}
+	origins, err := parseOrigins(c.CORSOrigins)
+	if err != nil {
+		return caller.Access{}, err
+	}
+	access := caller.Access{
+		Hosts:          c.AllowedHosts,
+		Origins:        origins,
+		MaxConnections: c.MaxConnections,
+		MaxMemory:      c.MaxMemory,
+	}
 	if c.Upstream != nil {
 		access.Upstream = foreign.NewUpstream(c.Upstream, log)
 		log.Info("schema ids are left to an upstream registry", "upstream", c.Upstream.String())

@@ -39,17 +39,18 @@ func newHTTPServer(store *statestore.Store, access caller.Access, log *slog.Logg
 	api := httpapi.New(gateway, log)
 	persistent := stream.New(gateway)
 	subjects := confluent.New(gateway)
+	frontEnds := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == wire.ConnectPath:
+			persistent.ServeHTTP(w, r)
+		case confluent.Serves(r.URL.Path):
+			subjects.ServeHTTP(w, r)
+		default:
+			api.ServeHTTP(w, r)
+		}
+	})
 	web := &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			switch {
-			case r.URL.Path == wire.ConnectPath:
-				persistent.ServeHTTP(w, r)
-			case confluent.Serves(r.URL.Path):
-				subjects.ServeHTTP(w, r)
-			default:
-				api.ServeHTTP(w, r)
-			}
-		}),
+		Handler:     allowOrigins(access.Origins, frontEnds),
 		ConnContext: gateway.Accept,
 		ConnState: func(conn net.Conn, state http.ConnState) {
 			if state == http.StateClosed {

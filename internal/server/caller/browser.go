@@ -19,10 +19,10 @@ var crossOrigin = http.NewCrossOriginProtection()
 //     so only writes must be refused.
 //   - It points its own DNS name at the server's address (DNS rebinding). The request then has
 //     a Host that is not among the server's names, and is refused whatever it asks for.
-func checkBrowser(r *http.Request, ownHosts []string) error {
-	if isCrossOriginWrite(r) {
+func checkBrowser(r *http.Request, ownHosts, allowedOrigins []string) error {
+	if isCrossOriginWrite(r) && !slices.Contains(allowedOrigins, r.Header.Get("Origin")) {
 		return errcode.Forbidden.Errorf(
-			"a server without authentication takes no writes from the pages of another origin")
+			"a server without authentication takes no writes from the pages of another origin; see --cors-origin")
 	}
 	host := hostName(r.Host)
 	if isOwnHost(host, ownHosts) {

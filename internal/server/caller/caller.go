@@ -91,7 +91,7 @@ func (g *Gateway) identify(ctx context.Context, token string, web *http.Request)
 	case !g.NeedsToken() && web == nil:
 		return nil, nil
 	case !g.NeedsToken():
-		return nil, checkBrowser(web, g.access.Hosts)
+		return nil, checkBrowser(web, g.access.Hosts, g.access.Origins)
 	case token == "":
 		return nil, ErrNoToken
 	}

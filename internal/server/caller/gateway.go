@@ -24,6 +24,8 @@ type Access struct {
 	Auth Authenticator
 	// Hosts are the server's names besides localhost. They matter only if Auth is nil.
 	Hosts []string
+	// Origins are the other sites whose pages may call the server, spelled as in an Origin header.
+	Origins []string
 	// MaxConnections bounds the connections of all front ends together.
 	// 0 means DefaultMaxConnections.
 	MaxConnections int

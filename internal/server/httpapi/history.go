@@ -12,7 +12,7 @@ import (
 
 // getHistory serves GET /v1/history/{topic}.
 func getHistory(r *request) error {
-	r.w.Header()["Vary"] = varyByAccept
+	r.w.Header().Add("Vary", "Accept")
 	topic, err := r.topic()
 	if err != nil {
 		return err

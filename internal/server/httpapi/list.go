@@ -34,7 +34,7 @@ func listValues(r *request) error {
 			return err
 		}
 		if fitting == len(page.Entries) {
-			r.w.Header().Set("Vary", "Accept, Accept-Majors")
+			r.w.Header().Add("Vary", "Accept, Accept-Majors")
 			r.send(http.StatusOK, format.MediaType, body)
 			return nil
 		}

@@ -15,16 +15,15 @@ import (
 
 // All answers share these header values, so nothing may change them.
 var (
-	noCache      = []string{"no-cache"}
-	noStore      = []string{"no-store"}
-	varyByAccept = []string{"Accept"}
+	noCache = []string{"no-cache"}
+	noStore = []string{"no-store"}
 )
 
 // getValue serves GET /v1/state/{topic}.
 func getValue(r *request) error {
 	header := r.w.Header()
 	header["Cache-Control"] = r.valueCacheControl()
-	header["Vary"] = varyByAccept
+	header.Add("Vary", "Accept")
 	topic, err := r.topic()
 	if err != nil {
 		return err

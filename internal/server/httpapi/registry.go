@@ -51,7 +51,7 @@ func getSchema(r *request) error {
 	}
 	header.Set("Cache-Control", "max-age=31536000, immutable")
 	if r.api.gateway.NeedsToken() {
-		header.Set("Vary", "Authorization") // Each tenant has its own schemas.
+		header.Add("Vary", "Authorization") // Each tenant has its own schemas.
 	}
 	return r.sendJSON(http.StatusOK, schema)
 }
