@@ -53,7 +53,7 @@ func TestEventsArePagedAndFollowed(t *testing.T) {
 	first := testkit.Must(s.store.Registry().Type(t.Context(), "Pump")).Versions[0]
 	testkit.WantJSON(t, page.body,
 		fmt.Sprintf(`{"latest":2,"events":[{"sequence":1,"kind":"schema_published","at":%q,"actor":"local",`+
-			`"type":"plant.Pump","version":"1.0","fingerprint":"%s","compatibility":"initial"}]}`,
+			`"type":"plant.Pump","version":"1.0","fingerprint":"%s","id":1795726795,"compatibility":"initial"}]}`,
 			first.PublishedAt.Format(time.RFC3339Nano), first.Fingerprint))
 	s.equal(s.do(200, "GET /v1/events?after=2&wait=1ms", "").field("events"), "[]")
 	s.refused(400, "invalid_request", "from 0 to 2", "GET /v1/events?after=3&format=sse", "")

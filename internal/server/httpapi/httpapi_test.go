@@ -225,6 +225,7 @@ func TestRegistryRoutes(t *testing.T) {
 	created := s.do(201, "POST /v1/schemas", teststore.Pump10)
 	fp := testkit.Must(fingerprint.Of(teststore.Pump10))
 	publication := fmt.Sprintf(`"type":"plant.Pump","name":"plant.Pump_v1","version":"1.0","fingerprint":"%s"`, fp)
+	publication += `,"id":1795726795`
 	changedAt := `"status_changed_at":` + created.field("published_at")
 	status := `"compatibility":"initial","status":"active","published_at":` + created.field("published_at") + `,` +
 		changedAt
