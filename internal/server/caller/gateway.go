@@ -49,6 +49,7 @@ type Gateway struct {
 	connections connectionTable
 	streams     atomic.Int64 // how many are open
 	budget      *budget.Budget
+	refusals    refusalLog
 
 	stopping      context.Context // ends when StopStreams is called
 	stop          context.CancelFunc

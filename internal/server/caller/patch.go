@@ -14,5 +14,9 @@ func (c *Caller) Patch(ctx context.Context, patch statestore.Patch) (statestore.
 	if err != nil {
 		return statestore.Result{}, err
 	}
-	return store.Patch(budget.WithClaim(ctx, c.answerClaim()), patch)
+	result, err := store.Patch(budget.WithClaim(ctx, c.answerClaim()), patch)
+	if !patch.DryRun {
+		c.noteRefusal(patch.Envelope.Topic, err)
+	}
+	return result, err
 }

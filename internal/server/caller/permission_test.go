@@ -39,7 +39,10 @@ var allowedTokens = map[string]string{
 	"Caller.List":     "admin read",
 	"Caller.Tree":     "admin read",
 	"Caller.Resolver": "admin read",
+	"Caller.Refusals": "admin read",
 	"Stream.Watch":    "admin read",
+
+	"Caller.WhoAmI": "admin read write work registry metrics none consumer",
 
 	"Caller.Apply":      "admin write",
 	"Caller.Patch":      "admin write",

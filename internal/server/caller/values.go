@@ -136,7 +136,9 @@ func (c *Caller) Apply(ctx context.Context, op statestore.Op) (statestore.Result
 	if err != nil {
 		return statestore.Result{}, err
 	}
-	return store.Apply(ctx, op)
+	result, err := store.Apply(ctx, op)
+	c.noteRefusal(op.Envelope.Topic, err)
+	return result, err
 }
 
 // Validate is [statestore.Store.Validate]. It needs [WriteValues].
@@ -156,7 +158,11 @@ func (c *Caller) ApplyBatch(
 	if err != nil {
 		return nil, err
 	}
-	return store.ApplyBatch(ctx, ops)
+	results, err := store.ApplyBatch(ctx, ops)
+	for i := range results {
+		c.noteRefusal(ops[i].Envelope.Topic, results[i].Err)
+	}
+	return results, err
 }
 
 // Txn is [statestore.Store.Txn]. It needs [WriteValues].
@@ -165,7 +171,9 @@ func (c *Caller) Txn(ctx context.Context, ops []statestore.Op) ([]statestore.Res
 	if err != nil {
 		return nil, err
 	}
-	return store.Txn(ctx, ops)
+	results, err := store.Txn(ctx, ops)
+	c.noteRefusedTxn(ops, err)
+	return results, err
 }
 
 // DeleteAll is [statestore.Store.DeleteAll]. It needs [WriteValues].

@@ -39,6 +39,9 @@ func (g *Grant) scopes() []string {
 	for _, pattern := range g.Write {
 		scopes = append(scopes, "write:"+pattern.String())
 	}
+	for _, pattern := range g.Delegate {
+		scopes = append(scopes, "delegate:"+pattern.String())
+	}
 	for _, subscription := range g.Work {
 		scopes = append(scopes, "work:"+subscription)
 	}

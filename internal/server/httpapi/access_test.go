@@ -131,6 +131,7 @@ func probes() map[string]probe {
 		"POST /v1/txn":        {"/v1/txn", `{"ops":[` + entry + `]}`, writers},
 		"GET /v1/watch":       {"/v1/watch?under=Site.1", "", readers},
 		"GET /v1/count":       {"/v1/count?under=Site.1", "", readers},
+		"GET /v1/refusals":    {"/v1/refusals", "", "admin worker reader consumer elsewhere"},
 		"GET /v1/tree":        {"/v1/tree?under=Site.1", "", readers},
 
 		"POST /v1/types/{type}/migrate": {"/v1/types/Pump/migrate?to=2&dry_run",

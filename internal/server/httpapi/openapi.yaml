@@ -1110,6 +1110,33 @@ paths:
           content:
             text/*: {schema: {type: string}}
         default: {$ref: '#/components/responses/Problem'}
+  /v1/refusals:
+    get:
+      operationId: listRefusals
+      summary: List the writes that this server has refused lately
+      responses:
+        '200':
+          description: At most 100 refusals, newest first, of the topics that the token may read.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [refusals]
+                properties:
+                  refusals:
+                    type: array
+                    items:
+                      type: object
+                      description: The writes of one identity to one topic that were refused with one code.
+                      required: [topic, code, detail, at, count]
+                      properties:
+                        topic: {type: string}
+                        identity: {type: string, description: Absent if the server has no authentication.}
+                        code: {type: string}
+                        detail: {type: string, description: Why the latest of the writes was refused.}
+                        at: {type: string, format: date-time}
+                        count: {type: integer, format: int64}
+        default: {$ref: '#/components/responses/Problem'}
   /v1/whoami:
     get:
       operationId: whoAmI

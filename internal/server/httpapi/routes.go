@@ -94,6 +94,7 @@ func valueRoutes() []route {
 			params: []string{"match", "under", "where", "type", "as", "cursor"}},
 		{method: get, path: "/v1/tree", handle: getTree, needs: read,
 			params: []string{"under", "limit", "cursor"}},
+		{method: get, path: "/v1/refusals", handle: listRefusals, needs: read},
 		{method: get, path: "/v1/watch", handle: watch, needs: read,
 			params: []string{"match", "under", "where", "cursor", "as", "format"}, servesEvents: true},
 
