@@ -57,7 +57,7 @@ func (tx *transaction) findOrPublish(
 	d parsedDraft, subject string, policy refusalPolicy,
 ) (version *Schema, whyNoType string, err error) {
 	if d.invalid != nil {
-		return nil, d.invalid.Error(), nil
+		return nil, d.invalid.Error(), nil //nolint:nilerr // An imported text gets its id even so.
 	}
 	root := d.schema.Root
 	if root.Name == "" {
