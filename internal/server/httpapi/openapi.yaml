@@ -63,7 +63,7 @@ paths:
       summary: Change a part of a value, atomically
       description: "The body is a JSON Merge Patch (RFC 7396). null sets a nullable field to null, and removes a map's key. The value keeps its version, unless the patch needs a newer minor, and its time of expiry, unless ttl renews it."
       parameters:
-        - {name: version, in: query, schema: {type: string}, description: "The major that the patch was written for. A value of another major is major_mismatch."}
+        - {name: version, in: query, schema: {type: string}, description: "The major that the patch was written for. A value of another major is major_mismatch, unless the patch is empty."}
         - $ref: '#/components/parameters/ttl'
         - $ref: '#/components/parameters/dry_run'
         - $ref: '#/components/parameters/If-Match'
