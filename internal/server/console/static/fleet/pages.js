@@ -1,15 +1,15 @@
 // The pages about many values at once.
-import { showTree } from './tree.js';
+import { fingerprintPage } from './fingerprint.js';
+import { overviewPage } from './overview.js';
+import { searchPage } from './search.js';
 import { valuesPage } from './values.js';
+
+export { showTree as showSidebar } from './tree.js';
 
 /** @type {import('../shell/router.js').Pages} */
 export const fleetPages = {
-  overview: valuesPage,
+  overview: overviewPage,
   values: valuesPage,
+  search: searchPage,
+  'fingerprint/*': fingerprintPage,
 };
-
-/** @type {import('../shell/router.js').Sidebar} */
-export function showSidebar(pane, section, visit) {
-  pane.hidden = section !== 'values';
-  if (!pane.hidden) showTree(pane, visit.name);
-}

@@ -1,121 +1,121 @@
-// The entity tree. A branch is loaded when it is opened, a page at a time.
+// The tree of topics beside the pages about values. The open branches are loaded again every few seconds.
 //
-// A topic is a link, and a branch is a button followed by a list while it is open. Both have their path in data-path.
-import { get, problemOf } from '../shell/api.js';
-import { button, el, faint, fill, href } from '../shell/dom.js';
+// A topic is a link. A branch is a button and a link to its table, followed by a list while it is open.
+import { get } from '../shell/api.js';
+import { el, faint, fill, href, link } from '../shell/dom.js';
+import { may } from '../shell/session.js';
+import { update } from '../shell/update.js';
+import { unescapeID } from './ids.js';
+import { compareKeys, naturalKey } from './order.js';
+
+/** @import { Visit } from '../shell/visit.js' */
 
 /**
  * One segment below a branch. It can be both a topic and a branch.
- * @typedef {{segment: string, path: string, has_value?: boolean, has_children?: boolean}} Child
+ * @typedef {{segment: string, path: string, has_value: boolean, has_children: boolean}} Child
  */
 
-/** @type {HTMLUListElement | null} */
-let root = null;
-let selectedTopic = '';
+const maxChildren = 1000;
+const refreshMs = 5000;
+const phone = matchMedia('(max-width: 720px)');
 
-/** Makes the next showTree load the tree again, as it must when the token has changed. */
-export function forgetTree() {
-  root = null;
+const root = el('ul', { class: 'tree', onkeydown: handleArrowKey });
+/** On a phone, the tree is folded away above the page. */
+const drawer = el('details', { class: 'drawer' }, el('summary', null, 'Browse topics'), root);
+phone.addEventListener('change', () => {
+  drawer.open = !phone.matches;
+});
+
+/** @type {Map<string, {children: Child[], next?: string}>} what is known of each branch, by path; the root's is '' */
+const branches = new Map();
+/** @type {Map<string, boolean>} the branches that have been opened or closed; an only child is open by default */
+const openness = new Map();
+/** @type {Visit} */
+let visit;
+
+/** @type {import('../shell/router.js').Sidebar} */
+export function showTree(pane, section, currentVisit) {
+  pane.hidden = section !== 'values' || !may('read');
+  if (pane.hidden) return;
+  visit = currentVisit;
+  if (drawer.parentNode !== pane) { // The router empties the pane when the user changes.
+    branches.clear();
+    openness.clear();
+    fill(pane, drawer);
+  }
+  drawer.open = !phone.matches;
+
+  const segments = (visit.name || visit.query.under || '').split('.');
+  const depth = visit.name ? segments.length - 1 : segments.length;
+  for (let n = 1; n <= depth; n++) openness.set(segments.slice(0, n).join('.'), true);
+  draw();
+  visit.every(refresh, refreshMs);
+  visit.attempt(refresh);
+}
+
+async function refresh() {
+  await load('', visit.signal);
+  draw();
 }
 
 /**
- * Shows the tree, opened as far as a topic. A tree that is already shown is kept, unless it is empty.
- * @param {Element} pane
- * @param {string} topic may be ''
+ * Loads a branch, and the open branches below it.
+ * @param {string} under
+ * @param {AbortSignal} signal
  */
-export function showTree(pane, topic) {
-  selectedTopic = topic;
-  if (!root?.querySelector('button, a')) {
-    root = el('ul', { class: 'tree', onkeydown: handleArrowKey });
-    fill(pane, root);
-    loadChildren(root, '');
-  }
-  revealSelected(root);
-}
-
-/**
- * Marks the selected topic in a list, and opens the branch that leads to it. Loading that branch reveals the next.
- * @param {HTMLElement} list
- */
-function revealSelected(list) {
-  for (const a of list.querySelectorAll('a')) a.ariaCurrent = a.dataset.path === selectedTopic ? 'page' : null;
-  for (const toggle of list.querySelectorAll('button')) {
-    if (toggle.ariaExpanded === 'false' && selectedTopic.startsWith(toggle.dataset.path + '.')) toggle.click();
+async function load(under, signal) {
+  /** @type {{children: Child[], next?: string}} */
+  const branch = await get(['tree'], { under, limit: maxChildren }, signal);
+  const keys = new Map(branch.children.map(child => [child, naturalKey(unescapeID(child.segment))]));
+  branch.children.sort((a, b) => compareKeys(keys.get(a) ?? '', keys.get(b) ?? ''));
+  branches.set(under, branch);
+  for (const { path, has_children } of branch.children) {
+    if (branch.children.length === 1 && !openness.has(path)) openness.set(path, true);
+    if (has_children && openness.get(path)) await load(path, signal);
   }
 }
 
-/**
- * Appends one page of a branch's children to its list, and returns the first new item. A failure is shown in the list.
- * @param {HTMLElement} list
- * @param {string} under the branch's path
- * @param {string} [cursor]
- * @returns {Promise<HTMLElement | undefined>}
- */
-async function loadChildren(list, under, cursor) {
-  try {
-    /** @type {{children: Child[], next?: string}} */
-    const { children, next } = await get(['tree'], { under, cursor });
-    const items = [];
-    for (const child of children) {
-      if (child.has_value) items.push(topicItem(child));
-      if (child.has_children) items.push(branchItem(child));
-    }
-    list.append(...items);
-    if (next) list.append(moreItem(list, under, next));
-    if (!list.children.length) list.append(el('li', null, faint('No topics yet')));
+function draw() {
+  update(root, items(''));
+}
 
-    revealSelected(list);
-    const isOnlyChild = children.length === 1 && !next;
-    const closedBranch = list.querySelector(':scope > li > [aria-expanded=false]');
-    if (isOnlyChild && closedBranch instanceof HTMLElement) closedBranch.click();
-    return items[0];
-  } catch (error) {
-    const isForbidden = problemOf(error)?.code === 'forbidden';
-    list.append(el('li', null, faint(isForbidden ? 'Not yours to read' : 'Cannot be read')));
-    return undefined;
-  }
+/**
+ * @param {string} under
+ * @returns {import('../shell/dom.js').Content}
+ */
+function items(under) {
+  const branch = branches.get(under);
+  if (!branch) return el('li', null, faint('Loading…'));
+  if (branch.children.length === 0) return el('li', null, faint('No topics yet'));
+  return [
+    branch.children.map(child => [child.has_value && topicItem(child), child.has_children && branchItem(child)]),
+    branch.next && el('li', null, link('More in the table…', 'values', '', { under })),
+  ];
 }
 
 /** @param {Child} child */
 function topicItem({ segment, path }) {
-  return el('li', null, el('a', { href: href('values', path), 'data-path': path }, segment));
+  const attributes = { class: 'node', href: href('values', path), 'aria-current': path === visit.name && 'page' };
+  return el('li', { 'data-key': `topic ${path}` }, el('a', attributes, segment));
 }
 
 /** @param {Child} child */
 function branchItem({ segment, path }) {
-  const toggle = el('button', { 'aria-expanded': 'false', 'data-path': path }, segment);
-  const item = el('li', null, toggle);
-  toggle.addEventListener('click', () => {
-    const isOpening = toggle.ariaExpanded === 'false';
-    toggle.ariaExpanded = String(isOpening);
-    if (isOpening) {
-      const list = el('ul');
-      item.append(list);
-      loadChildren(list, path);
-    } else {
-      item.lastChild?.remove();
-    }
-  });
-  return item;
+  const isOpen = openness.get(path) ?? false;
+  const onclick = () => {
+    openness.set(path, !isOpen);
+    draw();
+    if (!isOpen) visit.attempt(refresh);
+  };
+  const isCurrent = !visit.name && path === visit.query.under;
+  return el('li', { 'data-key': `branch ${path}` },
+    el('div', { class: 'branch', 'aria-current': isCurrent && 'page' },
+      el('button', { type: 'button', class: 'node', 'aria-expanded': String(isOpen), onclick }, unescapeID(segment)),
+      el('a', { href: href('values', '', { under: path }), 'aria-label': `Table of ${path}` }, 'table')),
+    isOpen && el('ul', null, items(path)));
 }
 
-/**
- * Makes the item that replaces itself with the next page of a list.
- * @param {HTMLElement} list
- * @param {string} under
- * @param {string} cursor
- */
-function moreItem(list, under, cursor) {
-  const item = el('li', null, button('More…', loadMore, 'faint'));
-  async function loadMore() {
-    item.remove();
-    const firstNew = await loadChildren(list, under, cursor);
-    focus(firstNew?.firstChild);
-  }
-  return item;
-}
-
-/** @param {Node | null | undefined} node */
+/** @param {Element | null | undefined} node */
 function focus(node) {
   if (node instanceof HTMLElement) node.focus();
 }
@@ -125,23 +125,23 @@ function focus(node) {
  * @param {KeyboardEvent} event
  */
 function handleArrowKey(event) {
-  const current = event.target;
-  if (!root || !(current instanceof HTMLElement)) return;
-  const focusable = [...root.querySelectorAll('a, button')];
-  const index = focusable.indexOf(current);
+  if (!(event.target instanceof Element) || event.altKey) return;
+  const current = event.target.closest('li')?.querySelector('.node');
+  if (!(current instanceof HTMLElement)) return;
+  const nodes = [...root.querySelectorAll('.node')];
   switch (event.key) {
     case 'ArrowDown':
-      focus(focusable[index + 1]);
+      focus(nodes[nodes.indexOf(current) + 1]);
       break;
     case 'ArrowUp':
-      focus(focusable[index - 1]);
+      focus(nodes[nodes.indexOf(current) - 1]);
       break;
     case 'ArrowRight':
       if (current.ariaExpanded === 'false') current.click();
       break;
     case 'ArrowLeft':
       if (current.ariaExpanded === 'true') current.click();
-      else focus(current.closest('ul')?.previousSibling);
+      else focus(current.closest('ul')?.closest('li')?.querySelector('.node'));
       break;
     default:
       return;

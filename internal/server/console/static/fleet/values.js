@@ -1,93 +1,104 @@
-// Listings of values, and the first page of an empty store.
-import { get, getExact } from '../shell/api.js';
-import { card, code, el, faint, heading, href, link, pagedTable, time } from '../shell/dom.js';
-import { brief } from '../shell/json.js';
+// The page with the live table, and the form that selects its values.
+import { get } from '../shell/api.js';
+import { code, el, empty, field, heading, href, link, submitting } from '../shell/dom.js';
+import { may } from '../shell/session.js';
+import { update } from '../shell/update.js';
+import { liveTable } from './table.js';
+import { welcome } from './welcome.js';
 
 /** @import { Visit } from '../shell/visit.js' */
-/** @import { ApiObject } from '../shell/json.js' */
 
-const columns = ['Topic', 'Version', 'Value', 'Produced'];
-const pageSize = 50;
+/** @param {Visit} visit */
+export function valuesPage(visit) {
+  const { find, match, under, type, fingerprint, where } = visit.query;
+  if (find) {
+    location.replace(href('search', '', { q: find }));
+    return null;
+  }
+  const isFiltered = Boolean(match || under || type || fingerprint || where);
+  const writer = fingerprint && el('span', { class: 'faint' },
+    'written with ', link(code(fingerprint), 'fingerprint', fingerprint));
+  return [
+    heading('Values', writer, isFiltered && el('a', { class: 'end', href: href('values') }, 'Show all')),
+    selectorForm(visit),
+    liveTable(visit, { match, under, type, fingerprint, where }, isFiltered ? noMatches() : welcome()),
+  ];
+}
 
-/**
- * Shows the topic that the visit names, or else lists the values that its query selects.
- * @param {Visit} visit
- */
-export async function valuesPage(visit) {
-  const { find, type, fingerprint } = visit.query;
-  const { topic, match, under } = await interpretSearch(find);
-  if (topic) {
-    location.replace(href('values', topic));
-    return [];
+/** @param {Visit} visit */
+function selectorForm(visit) {
+  const { match, under, type, where } = visit.query;
+  const pattern = textInput('pattern', match ?? under, 'e.g. Site.*.Sensor');
+  const filter = textInput('where', where, 'e.g. value.percent < 20');
+  const typeMenu = el('select', { id: 'type', onchange: apply }, typeOptions([], type));
+  if (may('registry')) keepTypesCurrent(visit, typeMenu);
+
+  function apply() {
+    const address = href('values', '', {
+      ...selectorOf(pattern.value.trim()),
+      type: typeMenu.value,
+      fingerprint: visit.query.fingerprint,
+      where: filter.value.trim(),
+      sort: visit.query.sort,
+    });
+    if (address === location.hash) visit.reload();
+    else location.hash = address;
   }
 
-  /** @param {string} [cursor] */
-  async function loadPage(cursor) {
-    const page = await getExact(['state'], { type, fingerprint, match, under, cursor, limit: pageSize });
-    const damagedRows = (page.get('damaged') ?? []).map(damagedRow);
-    return { rows: [...page.get('entries').map(entryRow), ...damagedRows], next: page.get('next') };
-  }
-
-  const filter = find ?? type ?? fingerprint;
-  const listing = await pagedTable(columns, loadPage, filter ? noMatches() : welcome());
-  return [heading('Values', filter && code(filter)), card(null, listing)];
+  return el('form', { class: 'selector', onsubmit: submitting(apply) },
+    field('Pattern or place', pattern),
+    (may('registry') || Boolean(type)) && field('Type', typeMenu),
+    field('Where', filter),
+    el('button', { id: 'apply', class: 'primary' }, 'Apply'));
 }
 
 /**
- * Decides whether the text in the search box is a topic, a pattern to match, or a place to list everything under.
- * @param {string | undefined} text
- * @returns {Promise<{topic?: string, match?: string, under?: string}>}
+ * @param {string} id
+ * @param {string | undefined} value
+ * @param {string} placeholder
  */
-async function interpretSearch(text) {
-  if (!text) return {};
-  if (text.includes('>')) return { match: text };
+function textInput(id, value, placeholder) {
+  return el('input', {
+    id, value, placeholder, class: 'mono', autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false',
+  });
+}
+
+/**
+ * Decides whether a text is a pattern, or a place to list everything under. A pattern ends in > or in an attribute.
+ * Site.1.Sensor could be either. Without a wildcard it is taken as a place, because a table of one topic is of no use.
+ * @param {string} text
+ */
+export function selectorOf(text) {
   const segments = text.split('.').length;
-  const isShapedLikeTopic = segments >= 3 && segments % 2 === 1;
-  if (!isShapedLikeTopic) return { under: text };
-  if (text.includes('*')) return { match: text };
-  // Site.1.Sensor is shaped like a topic, but the user may mean all the sensors of that site.
-  return await hasChildren(text) ? { under: text } : { topic: text };
+  const endsInAttribute = segments >= 3 && segments % 2 === 1;
+  return text.includes('>') || (endsInAttribute && text.includes('*')) ? { match: text } : { under: text };
 }
 
 /**
- * Reports whether any topics lie under a place. A failure counts as none: the topic's page will then explain it.
- * @param {string} place
+ * @param {string[]} names
+ * @param {string | undefined} chosen is offered even if it is not among the names, as a short name is not
  */
-async function hasChildren(place) {
-  try {
-    const { children } = await get(['tree'], { under: place, limit: 1 });
-    return children.length > 0;
-  } catch {
-    return false;
+function typeOptions(names, chosen) {
+  const options = [...new Set([...names, ...chosen ? [chosen] : []])].map(name =>
+    el('option', { 'data-key': name, selected: name === chosen }, name));
+  return [el('option', { value: '' }, 'Any'), options];
+}
+
+/**
+ * @param {Visit} visit
+ * @param {HTMLSelectElement} menu
+ */
+function keepTypesCurrent(visit, menu) {
+  async function load() {
+    /** @type {{types: {type: string}[]}} */
+    const { types } = await get(['types'], {}, visit.signal);
+    update(menu, typeOptions(types.map(({ type }) => type), visit.query.type));
   }
-}
-
-/** @param {ApiObject} entry */
-function entryRow(entry) {
-  const topic = entry.get('topic');
-  const value = entry.has('value') ? code(brief(entry.get('value'))) : faint('kept elsewhere');
-  return [link(code(topic), 'values', topic), entry.get('version'), value, time(entry.get('produced_at'))];
-}
-
-/** @param {string} topic */
-function damagedRow(topic) {
-  return [link(code(topic), 'values', topic), '', faint('damaged'), ''];
+  visit.every(load, 15_000);
+  visit.attempt(load);
 }
 
 function noMatches() {
-  return el('p', null,
-    'No value matches. In a pattern, ', code('*'),
-    ' stands for one segment and a final ', code('>'), ' for the rest.');
-}
-
-function welcome() {
-  const base = location.origin + location.pathname;
-  const schema = '{"type": "record", "name": "Battery_v1", "fields": [{"name": "percent", "type": "int"}]}';
-  return [
-    el('p', null, 'Nothing is stored yet. Register a schema and put a value:'),
-    el('pre', null,
-      `curl ${base}v1/schemas -d '${schema}'\n` +
-      `curl -X PUT ${base}v1/state/Site.berlin.Battery -d '{"percent": 87}'`),
-    el('p', { class: 'faint' }, 'Or look at a simulated fleet, with ', code('statestored demo'), '.'),
-  ];
+  return empty('No value matches. In a pattern, ', code('*'), ' stands for one segment and a final ', code('>'),
+    ' for the rest.');
 }

@@ -28,6 +28,7 @@ export const age = moment => el('time', { class: 'age', datetime: moment, title:
 setInterval(() => {
   for (const time of document.querySelectorAll('time.age')) {
     const text = ageText(time.getAttribute('datetime') ?? '');
-    if (time.firstChild && time.textContent !== text) time.firstChild.nodeValue = text;
+    const isSelected = getSelection()?.containsNode(time, true);
+    if (time.firstChild && time.textContent !== text && !isSelected) time.firstChild.nodeValue = text;
   }
 }, 1000);

@@ -16,9 +16,10 @@ const shown = new Map();
 export function showMessage(source, tone, text) {
   if (shown.get(source)?.firstChild?.textContent === text) return; // A screen reader would announce it again.
   clearMessage(source);
+  const onclick = () => clearMessage(source);
   const message = el('div', { class: `message ${tone}`, role: tone === 'good' ? 'status' : 'alert' },
     el('span', null, text),
-    el('button', { type: 'button', class: 'quiet', 'aria-label': 'Dismiss', onclick: () => clearMessage(source) }, '×'));
+    el('button', { type: 'button', class: 'quiet', 'aria-label': 'Dismiss', onclick }, '×'));
   shown.set(source, message);
   area.append(message);
 }

@@ -34,11 +34,14 @@ export function arrange(element, nodes) {
   for (const child of [...element.childNodes]) {
     if (!kept.has(child)) child.remove();
   }
+  const focused = document.activeElement;
   let next = element.firstChild;
   for (const node of nodes) {
     if (node === next) next = next.nextSibling;
     else element.insertBefore(node, next);
   }
+  // An element loses the focus when it is moved.
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
 }
 
 /** @param {Node} node */
@@ -62,7 +65,7 @@ function copyInto(old, model) {
     const value = model.getAttribute(name);
     if (userState.has(name) || old.getAttribute(name) === value) continue;
     if (value === null) old.removeAttribute(name);
-    else if (name === 'style' && old instanceof HTMLElement) old.style.cssText = value; // The policy forbids the attribute.
+    else if (name === 'style' && old instanceof HTMLElement) old.style.cssText = value; // The policy allows only this.
     else old.setAttribute(name, value);
   }
   takeListeners(old, model);

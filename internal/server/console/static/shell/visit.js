@@ -6,6 +6,8 @@ import { update } from './update.js';
 /** @import { Content } from './dom.js' */
 
 const defaultRefreshMs = 3000;
+/** A part of a page that is slow to load pauses for this many times as long, which bounds the server's load. */
+export const pauseFactor = 5;
 
 /** What a page is given each time that it is shown. Its address is #/section/name?query. */
 export class Visit {
@@ -72,7 +74,7 @@ export class Visit {
     while (!this.signal.aborted) {
       if (refreshesSeen === this.#refreshCount) await this.#sleep(pauseMs);
       refreshesSeen = this.#refreshCount;
-      if (!this.signal.aborted && !document.hidden) await this.#attempt(action);
+      if (!this.signal.aborted && !document.hidden) await this.attempt(action);
     }
   }
 
@@ -82,9 +84,11 @@ export class Visit {
    * @param {() => Promise<Content>} render
    * @param {number} [pauseMs]
    */
-  async live(render, pauseMs) {
+  async live(render, pauseMs = defaultRefreshMs) {
+    const began = performance.now();
     const element = el('div', { class: 'stack' }, await render());
-    this.every(async () => update(element, await render()), pauseMs);
+    const slowPauseMs = pauseFactor * (performance.now() - began);
+    this.every(async () => update(element, await render()), Math.max(pauseMs, slowPauseMs));
     return element;
   }
 
@@ -100,8 +104,11 @@ export class Visit {
     this.refresh();
   }
 
-  /** @param {() => unknown} action */
-  async #attempt(action) {
+  /**
+   * Runs an action of every once, and reports its failure in the same way.
+   * @param {() => unknown} action
+   */
+  async attempt(action) {
     try {
       await action();
       this.#failing.delete(action);
