@@ -40,6 +40,7 @@ type Condition interface {
 // An Input is one value, as a condition sees it.
 type Input struct {
 	// Schema need not be one of the Scope's, because a watch or a rule outlives the versions that it began with.
+	// It is nil for a value that is kept elsewhere. No condition that names a field holds for such a value.
 	Schema *codec.Schema
 	// Payload must be valid in Schema.
 	Payload []byte

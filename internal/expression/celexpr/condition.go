@@ -147,6 +147,9 @@ func (c *condition) Holds(in *expression.Input) (bool, error) {
 	if p == nil { // The condition does not fit the schema.
 		return false, nil
 	}
+	if in.Schema == nil && len(p.unknown) > 0 { // The fields are not null or missing. They cannot be seen.
+		return false, nil
+	}
 	vars := &conditionVariables{input: in, meter: newMeter(len(in.Payload))}
 	vars.value = record{node: schema.Root, data: in.Payload, meter: &vars.meter}
 	result, err := p.run(vars, &vars.meter)
