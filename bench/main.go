@@ -1,5 +1,5 @@
 // Command bench runs statestored beside NATS, etcd and plain Redis, all on loopback, and prints a table in
-// Markdown. It needs redis-server, and for the group "http" also wrk and webdis.
+// Markdown. It needs redis-server. The group "http" also needs wrk and webdis, and "mqtt" needs wrk and mosquitto.
 //
 // A measure is one thing that is timed, such as "Get, 64 callers". Its entrants take turns, so that a slow
 // moment of the machine affects them all, and the table shows each entrant's median, lowest and highest
@@ -51,6 +51,8 @@ var groups = []group{
 	{"contention", measureContention},
 	{"fsync", measureFsync},
 	{"http", measureHTTP},
+	{"mqtt", measureMQTT},
+	{"idle", measureIdle},
 	{"watch", ownSite.measureLatency},
 	{"fanout", everyTopic.measureLatency},
 	{"snapshot", measureFirstSync},

@@ -20,6 +20,8 @@ type rig struct {
 	dir      string
 	servers  int // how many statestored servers it has started
 	cleanups []func()
+
+	newestProcess *os.Process // the server that was started last
 }
 
 // withRig runs a group with a new rig, and then stops its processes and removes its files.
@@ -64,6 +66,7 @@ func (r *rig) start(addr string, cmd *exec.Cmd) {
 	cmd.Stdout = output
 	cmd.Stderr = output
 	check(cmd.Start())
+	r.newestProcess = cmd.Process
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
 	r.cleanUp(func() {

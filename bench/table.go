@@ -25,6 +25,7 @@ var (
 	inMicroseconds = unit{0, " µs"}
 	inMilliseconds = unit{0, " ms"}
 	inBytes        = unit{0, " bytes"}
+	inMebibytes    = unit{0, " MiB"}
 	inPercent      = unit{1, "%"}
 )
 
