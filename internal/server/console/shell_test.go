@@ -71,3 +71,37 @@ func TestHungServer(t *testing.T) {
 	p.press("Try again")
 	p.shows("Values 51")
 }
+
+// TestShell gives the router a page of its own, with an edit that is unsaved and an action that waits and then fails.
+func TestShell(t *testing.T) {
+	p := openConsole(t, emptyStore(t))
+	p.open("nowhere")
+	p.shows("No such page")
+	p.MustEval(`async () => {
+		const {startRouter} = await import('/console/shell/router.js');
+		const {actionButton} = await import('/console/shell/actions.js');
+		window.runs = 0;
+		const save = () => new Promise((_, reject) => { runs++; window.fail = reject });
+		startRouter({
+			nowhere(visit) { visit.guard(() => true); return actionButton('Save', save) },
+			other: () => 'Another page',
+		}, () => {});
+	}`)
+	p.press("Save")
+	p.press("Save")
+	p.until("one save shows its progress", `() => runs === 1 && document.activeElement.ariaBusy === 'true'`)
+	p.MustEval(`() => fail(new Error('It went wrong'))`)
+	p.shows("It went wrong")
+
+	p.open("other")
+	p.shows("Leave without saving?")
+	p.press("Cancel")
+	p.lacks("Leave without saving?")
+	p.until("the address is back", `() => location.hash === '#/nowhere'`)
+
+	p.open("other")
+	p.shows("Leave without saving?")
+	p.press("Leave")
+	p.shows("Another page")
+	p.lacks("It went wrong")
+}
