@@ -2,8 +2,10 @@ package console_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
+	"time"
+
+	"github.com/go-rod/rod/lib/input"
 
 	"github.com/statestored/statestored/internal/testing/testkit"
 	"github.com/statestored/statestored/internal/testing/teststore"
@@ -11,50 +13,110 @@ import (
 	"github.com/statestored/statestored/topicpath"
 )
 
-func TestCreatingAndDeleting(t *testing.T) {
-	p := openConsole(t, demoStore(t))
-	p.open("values/Site.rome.Battery")
-	p.shows("holds no value")
-	p.press("Create")
-	p.MustElement("#field-0").MustSelectAllText().MustInput("{percent")
-	p.press("Save")
-	p.shows("This is not JSON")
-	p.MustElement("#field-0").MustSelectAllText().MustInput(`{"percent": 5}`)
-	p.press("Save")
-	p.shows("Envelope")
-	p.MustEval(`() => { window.confirm = () => true }`)
-	p.press("Delete")
-	p.shows("holds no value")
+func putJSON(t *testing.T, store *statestore.Store, topic, value string) {
+	testkit.Must(store.Apply(t.Context(), teststore.JSON(topic, value)))
 }
 
-func TestEditing(t *testing.T) {
-	const markup = `<img src=x onerror=alert(1)>`
-	const topic = "Site.~3Cb~3E.Note"
-	store := teststore.Bolt(t).Open(statestore.Options{})
-	teststore.Register(t, store.Registry(), testkit.Record("Note_v1",
-		testkit.Field("text", "string"), testkit.Field("big", "long"), testkit.Field("n", "int")))
-	put := func(n int) {
-		value := fmt.Sprintf(`{"text":%q,"big":9007199254740993,"n":%d}`, markup, n)
-		testkit.Must(store.Apply(t.Context(), teststore.JSON(topic, value)))
+func storedEntry(t *testing.T, store *statestore.Store, topic string) statestore.Entry {
+	return testkit.Must(store.Get(t.Context(), topicpath.MustParse(topic)))
+}
+
+func wantStored(t *testing.T, store *statestore.Store, topic, want string) {
+	t.Helper()
+	envelope := storedEntry(t, store, topic).Envelope
+	schema := testkit.Must(store.Schema(t.Context(), envelope.Fingerprint))
+	testkit.WantJSON(t, testkit.Must(schema.AppendJSON(nil, envelope.Payload, 0)), want)
+}
+
+func TestAValuesHistory(t *testing.T) {
+	const topic = "Site.rome.Sensor.1.Battery"
+	store := demoStore(t)
+	for percent := 90; percent > 60; percent -= 2 {
+		putJSON(t, store, topic, fmt.Sprintf(`{"percent":%d}`, percent))
+		time.Sleep(2 * time.Millisecond) // Each change gets a time of its own on the chart.
 	}
-	put(1)
+	testkit.Check(t, store.Delete(t.Context(), topicpath.MustParse(topic)))
+	putJSON(t, store, topic, `{"percent":100}`)
 	p := openConsole(t, store)
 	p.open("values/" + topic)
-	p.shows(markup, "9007199254740993")
-	p.press("Edit")
-	p.enter("#field-2", "1.5")
-	text := p.MustElement("#error-2 [role=alert]").MustText()
-	if !strings.Contains(text, "field n") || len(p.MustElements("main img")) > 0 {
-		t.Errorf("got %q", text)
+	p.shows("percent 64 → 62", "deleted", "10 of 17", "100 at ")
+	p.until("the delete breaks the line", `() => document.querySelector('.line').getAttribute('d').split('M').length == 3`)
+	p.MustElement(".plot").MustType(input.Home, input.ArrowRight)
+	p.shows("88 at ")
+	p.audit("value")
+
+	putJSON(t, store, topic, `{"percent":99}`)
+	p.shows("percent 100 → 99")
+	p.press("Restore…")
+	p.enter(named("percent"), "101")
+	p.hasMistake("percent", "breaks the rule")
+	p.enter(named("percent"), "100")
+	p.shows("percent 99 → 100")
+}
+
+func TestAValuePausesWhileTextIsSelected(t *testing.T) {
+	const topic = "Site.rome.Battery"
+	store := demoStore(t)
+	putJSON(t, store, topic, `{"percent":41}`)
+	p := openConsole(t, store)
+	p.open("values/" + topic)
+	p.shows("live", "No earlier value")
+	p.press("Edit") // The editor tells when the page has heard of a change.
+	p.shows("Save")
+	p.MustEval(`() => getSelection().selectAllChildren(document.querySelector('.facts pre'))`)
+	putJSON(t, store, topic, `{"percent":42}`)
+	p.shows("has changed since you began", "paused while text is selected")
+	if got := p.MustEval(`() => String(getSelection())`).Str(); got != "41" {
+		t.Errorf("the selection is %q", got)
 	}
-	put(777000777)
-	p.shows("777000777", "has changed since you began")
-	p.enter("#field-2", "888000888")
-	p.shows("someone else wrote first")
-	p.press("Save mine over it")
-	p.shows("888000888")
-	e := testkit.Must(store.Get(t.Context(), topicpath.MustParse(topic)))
-	schema := testkit.Must(store.Schema(t.Context(), e.Envelope.Fingerprint))
-	testkit.WantJSON(t, testkit.Must(schema.AppendJSON(nil, e.Envelope.Payload, 0)),
-		fmt.Sprintf(`{"text":%q,"big":9007199254740993,"n":888000888}`, markup))
+	p.MustEval(`() => getSelection().removeAllRanges()`)
+	p.shows("percent42")
+}
+
+func TestDeletingATopicThatIsBeingWritten(t *testing.T) {
+	const topic = "Site.rome.Battery"
+	store := demoStore(t)
+	putJSON(t, store, topic, `{"percent":41}`)
+	tokens := teststore.NewTokens(t)
+	p := newTab(t, teststore.ServeTo(t, store, tokens.Access))
+	p.open("values/Site.oslo.Info")
+	p.enter("#token", tokens.For("ops", "read:Site.>", "write:Site.rome.>"))
+
+	// A refusal is shown, and does not follow the user to the next page.
+	p.press("Delete")
+	p.shows("Delete the value of")
+	p.press("Delete")
+	p.MustElement(".message.error")
+	p.open("values/" + topic)
+	p.shows("percent41")
+	if len(p.MustElements(".message.error")) > 0 {
+		t.Error("the error has stayed")
+	}
+
+	p.press("Delete")
+	p.shows("Delete the value of")
+	putJSON(t, store, topic, `{"percent":42}`)
+	p.press("Delete")
+	p.shows("holds no value")
+	_, err := store.Get(t.Context(), topicpath.MustParse(topic))
+	testkit.WantError(t, err, statestore.ErrTopicNotFound)
+
+	// Without the registry's scope there is no schema to make a form from, and the server chooses one.
+	p.press("Create")
+	p.fill("textarea.json", `{"percent": 7}`)
+	p.lacks("Write as the producer")
+	p.press("Save")
+	p.shows("percent7")
+}
+
+func TestADelegateNamesTheProducer(t *testing.T) {
+	const topic = "Site.oslo.Info"
+	store := demoStore(t)
+	tokens := teststore.NewTokens(t)
+	p := newTab(t, teststore.ServeTo(t, store, tokens.Access))
+	p.open("values/" + topic)
+	p.enter("#token", tokens.For("gateway", "read:Site.>", "write:Site.>", "delegate:Site.>"))
+	p.press("Edit")
+	p.enter("#producer", "surveyor")
+	p.shows("Producersurveyor", "Written bygateway")
 }

@@ -21,7 +21,7 @@ export const session = {
 
 /**
  * Reports whether the user has a kind of scope, for any topic or subscription. Use it to hide what could only fail.
- * @param {'read' | 'write' | 'work' | 'registry' | 'admin'} kind
+ * @param {'read' | 'write' | 'delegate' | 'work' | 'registry' | 'admin'} kind
  */
 export function may(kind) {
   return session.user?.scopes.some(scope => scope === 'admin' || scope.split(':')[0] === kind) ?? false;

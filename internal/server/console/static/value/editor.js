@@ -1,197 +1,174 @@
-// Edits a value field by field. A save succeeds only over the revision that the user has seen.
-import { get, problemOf, request, url } from '../shell/api.js';
-import { session } from '../shell/session.js';
-import { button, card, el, failure, fill, notice, row, submitting } from '../shell/dom.js';
-import { format, parse } from '../shell/json.js';
+// The card that edits a value: its buttons, its draft, and what it says when a save is refused.
+import { actionButton, actionForm, confirmAction } from '../shell/actions.js';
+import { problemOf } from '../shell/api.js';
+import { button, card, el, faint, field, row } from '../shell/dom.js';
+import { format, parseObject } from '../shell/json.js';
+import { showSuccess } from '../shell/messages.js';
+import { draft, may, session } from '../shell/session.js';
+import { update } from '../shell/update.js';
+import { verbatim } from './inputs.js';
+import { mistakeOf, showMistakes } from './mistakes.js';
+import { valueInput } from './modes.js';
+import { isConflict, save, saveOverLatest } from './save.js';
+import { template } from './template.js';
+import { defaultFingerprint, resolve, writerOf } from './writer.js';
 
-/** @import { ApiObject, Json, JsonObject } from '../shell/json.js' */
-
-/** @typedef {string | unknown[] | {symbols?: string[]}} AvroType a name, a union or a definition */
-
-/** The parts of an entry's envelope that an edit keeps. */
-const keptMetadata = ['fingerprint', 'attributes', 'ttl_ms', 'session_id'];
-
-const maxTextareaRows = 14;
+/** @import { ApiObject } from '../shell/json.js' */
+/** @import { Visit } from '../shell/visit.js' */
 
 /**
- * Returns the values that a type allows, if there are few enough for a menu.
- * @param {AvroType} type
+ * What an editor starts with.
+ * @typedef {object} Start
+ * @property {ApiObject | null} base the entry that a save replaces, or null if the topic has no value
+ * @property {string} [fingerprint] of the schema to write in; by default that for a new value
+ * @property {string} [text] the value as JSON; by default a template
+ * @property {string} [producer]
+ * @property {boolean} [isDraft]
  */
-function choicesOf(type) {
-  if (type === 'boolean') return ['true', 'false'];
-  return typeof type === 'object' && 'symbols' in type ? type.symbols : undefined;
-}
+
+/** @param {string} topic */
+const draftOf = topic => draft(`value of ${topic}`);
 
 /**
- * Makes a menu, a text area or a single line, whichever suits a field.
- * @param {AvroType} type
- * @param {Json} value
- * @param {string} text the value as the user will see it
- * @param {Record<string, string>} attributes
- */
-function inputFor(type, value, text, attributes) {
-  const choices = choicesOf(type);
-  if (choices) return el('select', attributes, choices.map(choice => el('option', null, choice)));
-  if (value instanceof Map || Array.isArray(value) || /[\r\n]/.test(text)) {
-    const rows = Math.min(text.split('\n').length + 1, maxTextareaRows);
-    return el('textarea', { ...attributes, rows });
-  }
-  return el('input', attributes);
-}
-
-/**
- * Makes the label, input and error message of one field. A string is typed as it is. Everything else is typed as
- * JSON, and so is a string in a union, so that null can be told from "null".
- * @param {string} name
- * @param {AvroType} type
- * @param {Json} value
- * @param {number} index makes the ids of the elements unique
- */
-function fieldControl(name, type, value, index) {
-  const isPlainText = typeof value === 'string' && !Array.isArray(type);
-  const text = isPlainText ? value : format(value);
-  const error = el('div', { id: `error-${index}` });
-  const attributes = { id: `field-${index}`, 'aria-describedby': error.id, spellcheck: 'false' };
-  const input = inputFor(type, value, text, attributes);
-  input.value = text;
-  const initialText = input.value; // It can differ from text, because the browser normalises line breaks.
-
-  return {
-    name,
-    elements: [el('label', { for: input.id }, name), input, error],
-
-    /** Returns the field's value. It throws if the input should be JSON and is not. */
-    read() {
-      if (input.value === initialText) return value;
-      return isPlainText ? input.value : parse(input.value);
-    },
-
-    /** @param {string} message */
-    showError(message) {
-      input.ariaInvalid = 'true';
-      fill(error, notice('error', message));
-      input.focus();
-    },
-
-    clearError() {
-      input.ariaInvalid = null;
-      fill(error);
-    },
-  };
-}
-
-/**
- * Returns the fields of an entry's schema, or undefined if the schema is not a record.
- * @param {ApiObject} entry
- * @returns {Promise<{name: string, type: AvroType}[] | undefined>}
- */
-async function fieldsOf(entry) {
-  const { schema } = await get(['schemas', entry.get('fingerprint')]);
-  return schema.fields;
-}
-
-/**
- * @param {ApiObject | null} entry
- * @returns {string | undefined}
- */
-const revisionOf = entry => entry?.get('revision').text;
-
-/**
- * Makes an editor for a topic. The caller shows its element, and passes every later change of the topic to update.
+ * Returns the edits that the user has left unsaved at a topic, if there are any.
  * @param {string} topic
- * @param {ApiObject | null} entry null if the topic holds no value
- * @param {() => void} close is called after a save, and when the user cancels
+ * @returns {Start | undefined}
  */
-export async function openEditor(topic, entry, close) {
-  const fields = entry && await fieldsOf(entry);
-  const value = entry ? entry.get('value') : new Map();
-  const anyJSON = /** @type {AvroType} */ ([]); // A union is always typed as JSON.
-  const controls = fields
-    ? fields.map((field, index) => fieldControl(field.name, field.type, value.get(field.name), index))
-    : [fieldControl('Value, as JSON', anyJSON, value, 0)];
-  const producer = el('input', { id: 'producer', spellcheck: 'false' });
-  const alerts = el('div');
-  const conflictWarning = el('div');
-  let latestEntry = entry;
+export function unsavedEdits(topic) {
+  const stored = draftOf(topic).load();
+  if (!stored) return undefined;
+  const { base, ...rest } = JSON.parse(stored);
+  return { ...rest, base: base && parseObject(base), isDraft: true };
+}
 
-  /** Returns the edited value. If a field is not JSON, it marks that field and returns undefined. */
-  function readValue() {
-    /** @type {JsonObject} */
-    const values = new Map();
-    for (const control of controls) {
-      try {
-        values.set(control.name, control.read());
-      } catch {
-        control.showError('This is not JSON. A text needs double quotes.');
-        return undefined;
-      }
-    }
-    return fields ? values : values.get(controls[0].name);
+/**
+ * Makes an editor for the topic of a visit. The caller shows its element, and passes each new entry to setLatest.
+ * @param {Visit} visit
+ * @param {Start} start
+ * @param {() => void} onClose is called after a save, and when the user cancels
+ */
+export async function openEditor({ name: topic, signal }, start, onClose) {
+  const { base } = start;
+  const resolution = await resolve(topic, signal);
+  const fingerprint = start.fingerprint ?? await defaultFingerprint(topic, resolution, signal);
+  const writer = fingerprint ? await writerOf(fingerprint, signal) : undefined;
+  const input = valueInput(writer?.type, start.text ?? format(writer ? template(writer.type) : new Map()));
+  const producer = el('input', { id: 'producer', list: 'producers', value: start.producer, ...verbatim });
+  const progress = el('span', { class: 'faint', role: 'status' }, start.isDraft && 'These are your unsaved edits.');
+  const conflict = el('div');
+  const initialText = input.text();
+  let isSaving = false;
+  let wasRefused = false;
+
+  const hasEdits = () => Boolean(start.isDraft) || input.text() !== initialText || input.read().mistakes.length > 0;
+
+  function keepDraft() {
+    const edits = { base: base && format(base), fingerprint, text: input.text(), producer: producer.value };
+    if (hasEdits()) draftOf(topic).save(JSON.stringify(edits));
+    else draftOf(topic).discard();
   }
 
-  /** @param {Json} edited */
-  function requestBody(edited) {
-    /** @type {JsonObject} */
-    const body = new Map([...entry ?? []].filter(([name]) => keptMetadata.includes(name)));
-    body.set('value', edited);
-    if (producer.value) body.set('producer', new Map([['id', producer.value], ['kind', 'user']]));
-    return format(body);
+  function close() {
+    draftOf(topic).discard();
+    onClose();
   }
 
-  /** @param {ApiObject | null} expected the entry that the topic must still hold, or null if it must be empty */
-  async function save(expected) {
-    for (const control of controls) control.clearError();
-    const edited = readValue();
-    if (edited === undefined) return;
-    /** @type {Record<string, string>} */
-    const headers = expected ? { 'If-Match': `"${revisionOf(expected)}"` } : { 'If-None-Match': '*' };
+  async function cancel() {
+    if (!hasEdits() || await confirmAction('Discard your edits?', 'Discard')) close();
+  }
+
+  /** @param {typeof saveOverLatest} store */
+  async function submit(store) {
+    if (isSaving) return;
+    const { value, mistakes } = input.read();
+    showMistakes(input.element, mistakes);
+    if (mistakes.length > 0) return;
+    isSaving = true;
+    progress.textContent = 'Saving…';
     try {
-      await request(url(['state', topic], { format: 'entry' }), { method: 'PUT', headers, body: requestBody(edited) });
+      await store({ topic, base, writer, value, producer: producer.value.trim() });
+      showSuccess(`Saved ${topic}.`);
       close();
     } catch (error) {
-      showSaveError(error);
+      showRefusal(error);
+    } finally {
+      isSaving = false;
+      progress.textContent = '';
     }
   }
 
   /**
-   * Shows an error beside the field that it is about, or else above the buttons.
+   * Shows a conflict or a mistake in the card, and throws any other error.
    * @param {unknown} error
    */
-  function showSaveError(error) {
+  function showRefusal(error) {
     const problem = problemOf(error);
-    const fieldName = problem?.field?.match(/^\w+/)?.[0]; // "position" for "position.lat"
-    const control = controls.find(control => control.name === fieldName);
-    if (problem && control) {
-      control.showError(problem.detail);
-      fill(alerts);
-    } else if (problem?.code === 'revision_mismatch') {
-      fill(alerts, notice('error', 'Not saved: someone else wrote first.'));
+    const mistake = problem && mistakeOf(problem);
+    if (mistake) {
+      showMistakes(input.element, [mistake]);
+    } else if (isConflict(error)) {
+      wasRefused = true;
+      showConflict();
+      conflict.scrollIntoView({ block: 'nearest' });
     } else {
-      fill(alerts, failure(error));
+      throw error;
     }
   }
 
-  const form = el('form', { class: 'editor', onsubmit: submitting(() => save(entry)) },
-    controls.map(control => control.elements),
-    !session.token && [el('label', { for: producer.id }, 'Write as the producer (optional)'), producer],
-    conflictWarning,
-    alerts,
-    row(el('button', { class: 'primary' }, 'Save'), button('Cancel', close)));
+  /** The notice follows the buttons, so that it neither moves Save nor takes its place in the tab order. */
+  function showConflict() {
+    update(conflict, el('div', { class: 'notice warning conflict' },
+      el('p', { role: 'alert' },
+        el('b', null, wasRefused ? 'Not saved: someone else wrote first. ' : 'The value has changed since you began. '),
+        base ? 'You can put your changes on top of the new value. Other fields stay as they are now.'
+          : 'You can replace the new value with yours.'),
+      actionButton('Save mine over it', () => submit(saveOverLatest))));
+  }
+
+  const knownProducers = [resolution?.producer, ...resolution?.producers ?? [], base?.get('producer')?.get('id')];
+  const form = actionForm(() => submit(save),
+    input.element,
+    may('delegate') && producerField(producer, knownProducers),
+    row(el('button', { class: 'primary' }, 'Save'), button('Cancel', cancel), progress),
+    conflict);
+  form.addEventListener('input', keepDraft);
+  form.addEventListener('beforeinput', event => {
+    if (isSaving) event.preventDefault(); // What is typed now would be lost when the editor closes.
+  });
   form.addEventListener('keydown', event => {
-    if (event.key === 'Escape') close();
+    if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) form.requestSubmit();
   });
 
-  return {
-    element: card('Edit', form),
+  const title = el('h2', null, base ? 'Edit' : 'New value');
+  const element = card(null,
+    el('div', { class: 'row title-row' }, title, writer && faint(`${writer.name} ${writer.version}`), input.switcher),
+    writer?.type.doc && el('p', { class: 'faint' }, writer.type.doc),
+    form);
+  element.classList.add('editor');
+  input.switcher?.addEventListener('click', keepDraft);
 
-    /** @param {ApiObject | null} current what the topic holds now */
-    update(current) {
-      latestEntry = current;
-      const hasWarned = conflictWarning.children.length > 0;
-      if (hasWarned || revisionOf(current) === revisionOf(entry)) return;
-      fill(conflictWarning, notice('warning',
-        'The value has changed since you began; it is shown below. ',
-        button('Save mine over it', () => save(latestEntry))));
+  return {
+    element,
+    hasEdits,
+    focus: () => /** @type {HTMLElement} */ (form.querySelector('input, textarea, select, button')).focus(),
+
+    /** @param {ApiObject | null} latest what the topic holds now */
+    setLatest(latest) {
+      const hasChanged = latest?.get('revision').text !== base?.get('revision').text;
+      if (hasChanged && !isSaving) showConflict();
     },
   };
+}
+
+/**
+ * @param {HTMLInputElement} input
+ * @param {(string | undefined)[]} known producers to suggest
+ */
+function producerField(input, known) {
+  const suggestions = [...new Set(known)].filter(id => id && id !== '*');
+  const identity = session.user?.identity;
+  const hint = identity ? `Leave it empty to write as ${identity}.` : 'A definition may require one.';
+  return el('div', { class: 'producer' },
+    field('Write as the producer', input, hint),
+    el('datalist', { id: 'producers' }, suggestions.map(id => el('option', { value: id }))));
 }
