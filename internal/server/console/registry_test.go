@@ -1,31 +1,99 @@
 package console_test
 
 import (
+	"reflect"
 	"testing"
+	"time"
 
 	"github.com/statestored/statestored/internal/testing/testkit"
-	"github.com/statestored/statestored/statestore"
+	"github.com/statestored/statestored/schemareg"
 )
 
-func TestRegistry(t *testing.T) {
-	store := demoStore(t)
-	p := openConsole(t, store)
-	p.open("types/Reading?from=1.0&to=1.1")
-	p.shows("Stored values: 24", "billing", "[null, double] = null")
-	p.MustElement("#candidate").MustSelectAllText().MustInput(testkit.Record("fleet.Reading_v1"))
-	p.press("Check")
-	p.shows("not compatible", "taken_at")
-	p.open("events")
-	p.shows("major pending")
-	testkit.Must(store.Registry().Acknowledge(t.Context(), "Reading", 2, "billing"))
-	p.shows("major activated")
+// answer presses a button of the dialog that is open, or about to open, and waits until the dialog has gone.
+func (p tab) answer(label string) {
+	p.t.Helper()
+	p.MustElement("dialog")
+	p.press(label)
+	p.until("the dialog has gone", `label => ![...document.querySelectorAll('dialog button')]
+		.some(button => button.textContent === label)`, label)
+}
 
-	m := testkit.Must(store.Receive(t.Context(), "search-index", statestore.ReceiveOptions{}))[0]
-	testkit.Must(store.Settle(t.Context(), "search-index", []statestore.Settlement{
-		{Receipt: m.Receipt, Action: statestore.MoveToDeadLetters, Reason: "index is full"},
-	}))
-	p.open("subscriptions/search-index")
-	p.shows("index is full")
-	p.press("Replay")
-	p.shows("Dead lettersTopicValueReasonDeliveriesSinceActionsThere are none.")
+func TestEditingDefinitions(t *testing.T) {
+	store := demoStore(t)
+	registry := store.Registry()
+	stored := func(name string) schemareg.Definition { return testkit.Must(registry.Definition(t.Context(), name)) }
+	p := openConsole(t, store)
+
+	// While the form is open, billing acknowledges a major, and someone else sets a rule and the history.
+	p.open("definitions/readings?view=edit")
+	p.fill("#ttl", "1h")
+	p.fill("#history", "7")
+	p.fill("#consumers .list-row:last-child textarea", "charts")
+	p.audit("definition-form")
+	testkit.Must(registry.Acknowledge(t.Context(), "Reading", 2, "billing"))
+	want := stored("readings")
+	want.Rules = []string{"producer != ''"}
+	want.History = 300
+	testkit.Must(registry.DefineWithReport(t.Context(), want))
+
+	p.press("Save")
+	p.shows("Someone else has changed this too", "Theirs300Yours7")
+	p.answer("Replace")
+	p.shows("Saved.", "the last 7")
+	p.audit("definition")
+	want.TTL = schemareg.Duration(time.Hour)
+	want.History = 7
+	want.Consumers[1].ID = "charts"
+	if got := stored("readings"); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+
+	// A new definition does not replace one that has its name.
+	p.open("definitions?view=new")
+	p.fill("#name", "batteries")
+	p.fill("#pattern", "Site.*.Info")
+	p.fill("#producers textarea", "operator")
+	p.press("Add a producer")
+	p.MustInsertText("plc-{Site}")
+	p.press("Save")
+	p.shows("exists already")
+	p.enter("#name", "sites")
+	p.shows("Saved.")
+	if got := stored("sites").Producers; !reflect.DeepEqual(got, []string{"operator", "plc-{Site}"}) {
+		t.Errorf("the producers are %q", got)
+	}
+	p.press("Deprecate")
+	p.answer("Deprecate")
+	p.shows("deprecateduntil")
+	p.open("definitions")
+	p.shows("anyone", "plc-{Site}")
+	p.audit("definitions")
+}
+
+func TestEvents(t *testing.T) {
+	store := demoStore(t)
+	registry := store.Registry().As("ops")
+	p := openConsole(t, store)
+	p.open("events")
+	p.shows("major pending", "Compare with 1.0")
+
+	testkit.Must(registry.Acknowledge(t.Context(), "Reading", 2, "billing"))
+	p.shows("opsacknowledgedfleet.Reading v2 on behalf of billing")
+	p.lacks("by billing")
+
+	readings := testkit.Must(registry.Definition(t.Context(), "readings"))
+	readings.History = 5
+	testkit.Must(registry.DefineWithReport(t.Context(), readings))
+	p.shows("opsdefinition changedreadings history: 200 → 5") // The acknowledgement is not counted as its change.
+	p.lacks("[1] → [1,2]")
+	p.audit("events")
+
+	p.MustElement("#actor").MustSelect("ops")
+	p.lacks("Compare with 1.0")
+	p.fill("#event-text", "HISTORY")
+	p.lacks("on behalf of")
+	p.MustReload()
+	p.shows("200 → 5", "1 of ")
+	p.MustElement("#kind").MustSelect("major pending")
+	p.shows("No event matches.")
 }

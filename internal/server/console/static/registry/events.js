@@ -1,82 +1,169 @@
-// The registry's history, newest first, with each new event as it happens.
-import { get, url } from '../shell/api.js';
+// The registry's history, newest first, with filters, and with each new event as it happens.
+import { get, parseAnswer, url } from '../shell/api.js';
+import { button, card, code, el, empty, faint, field, heading, link, row, table, time } from '../shell/dom.js';
+import { showError } from '../shell/messages.js';
 import { follow } from '../shell/stream.js';
-import { card, el, failure, heading, link, pagedTable, tableRow, time } from '../shell/dom.js';
+import { update } from '../shell/update.js';
+import { EventLog } from './eventlog.js';
+import { textInput } from './inputs.js';
+import { counted } from './parts.js';
 
 /** @import { Visit } from '../shell/visit.js' */
+/** @import { Change, LoggedEvent, RegistryEvent } from './eventlog.js' */
 
-/**
- * One change to the registry. Which of the optional properties it has depends on its kind.
- * @typedef {object} RegistryEvent
- * @property {number} sequence counts from 1, without gaps
- * @property {string} at
- * @property {string} kind
- * @property {string} [actor]
- * @property {{name: string}} [definition]
- * @property {{name: string}} [subscription]
- * @property {string} [type]
- * @property {string} [version]
- * @property {number} [major]
- * @property {{from: number, to: number}} [conversion]
- * @property {string} [consumer]
- * @property {string[]} [changed]
- * @property {string} [compatibility]
- * @property {number} [default_major]
- * @property {string} [dedup_window]
- * @property {boolean} [forced]
- */
-
-const columns = ['#', 'When', 'Who', 'What', 'About'];
+const columns = ['#', 'When', 'Who', 'What', 'Changes'];
 const pageSize = 50;
+const eventsPerRequest = 1000;
 
-/** @param {Visit} visit */
-export async function eventsPage({ signal }) {
-  /** @type {{latest: number}} */
-  let { latest } = await get(['events'], { limit: 1 });
-  const whenEmpty = el('p', null, 'The registry has not changed yet.');
-  const [listing, footer] = await pagedTable(columns, (last = latest) => eventsUpTo(last), whenEmpty);
+/**
+ * The query's q, kind and actor filter the events.
+ * @param {Visit} visit
+ */
+export async function eventsPage(visit) {
+  const log = await loadLog(visit.signal);
+  let limit = pageSize;
+  const search = textInput('event-text', visit.query.q, { type: 'search', oninput: applyFilters });
+  const kindMenu = el('select', { id: 'kind', onchange: applyFilters });
+  const actorMenu = el('select', { id: 'actor', onchange: applyFilters });
+  const listing = el('div', { class: 'event-list' });
 
-  follow(() => url(['events'], { after: latest }), signal, (_, data) => {
-    if (!data) return;
-    /** @type {RegistryEvent} */
-    const event = JSON.parse(data);
-    const isNew = event.sequence > latest; // This is also false for an error, which has no sequence.
-    if (!isNew) return;
-    latest = event.sequence;
-    listing.hidden = false;
-    whenEmpty.hidden = true;
-    listing.tBodies[0].prepend(tableRow(eventRow(event)));
-  }).catch(error => footer.append(failure(error)));
+  function applyFilters() {
+    visit.setQuery({ q: search.value.trim(), kind: kindMenu.value, actor: actorMenu.value });
+    limit = pageSize;
+    draw();
+  }
 
-  return [heading('Events'), card(null, listing, footer)];
+  function showMore() {
+    limit += pageSize;
+    draw();
+  }
+
+  function draw() {
+    const { kind, actor } = visit.query;
+    update(kindMenu, options(log.events.map(event => event.kind), kind, kindLabel));
+    update(actorMenu, options(log.events.map(event => event.actor), actor, String));
+    const matching = log.events.filter(event => matches(event, visit.query));
+    const shown = matching.slice(-limit).reverse();
+    update(listing,
+      shown.length > 0
+        ? table(columns, shown.map(eventRow), shown.map(({ sequence }) => String(sequence)))
+        : empty(log.events.length > 0 ? 'No event matches.' : 'The registry has not changed yet.'),
+      row(
+        matching.length > limit && button('More', showMore),
+        el('span', { class: 'faint', role: 'status' }, `${shown.length} of ${counted(log.events.length, 'event')}`)));
+  }
+
+  let isDrawPlanned = false;
+  follow(() => url(['events'], { after: log.events.length }), visit.signal, (_, data) => {
+    /** @type {RegistryEvent | undefined} */
+    const event = data ? parseAnswer(data) : undefined;
+    if (event?.sequence !== log.events.length + 1) return; // A heartbeat or an error has no sequence.
+    log.add(event);
+    if (isDrawPlanned) return;
+    isDrawPlanned = true;
+    requestAnimationFrame(() => {
+      isDrawPlanned = false;
+      draw();
+    });
+  }).catch(showError);
+
+  draw();
+  return [
+    heading('Events'),
+    el('div', { class: 'event-filters' },
+      field('Type, name or other text', search), field('Kind', kindMenu), field('Who', actorMenu)),
+    card(null, listing),
+  ];
+}
+
+/** @param {AbortSignal} signal */
+async function loadLog(signal) {
+  const log = new EventLog();
+  for (;;) {
+    /** @type {{events: RegistryEvent[], latest: number}} */
+    const { events, latest } = await get(['events'], { after: log.events.length, limit: eventsPerRequest }, signal);
+    for (const event of events) log.add(event);
+    if (log.events.length >= latest) return log;
+  }
 }
 
 /**
- * Loads the page of events that ends with a sequence. The API lists events oldest first, so pages go backwards.
- * @param {number} last
+ * @param {LoggedEvent} event
+ * @param {Visit['query']} filters
  */
-async function eventsUpTo(last) {
-  const after = Math.max(last - pageSize, 0);
-  /** @type {{events: RegistryEvent[]}} */
-  const { events } = await get(['events'], { after, limit: last - after });
-  return { rows: events.reverse().map(eventRow), next: after || undefined };
+function matches(event, { q, kind, actor }) {
+  if (kind && event.kind !== kind) return false;
+  if (actor && event.actor !== actor) return false;
+  return !q || textsOf(event).some(text => text.toLowerCase().includes(q.toLowerCase()));
 }
 
-/** @param {RegistryEvent} event */
-function eventRow(event) {
-  const details = [
-    event.definition?.name ?? event.subscription?.name,
-    event.type && link(event.type, 'types', event.type),
-    event.version,
-    event.major && `v${event.major}`,
-    event.conversion && `from v${event.conversion.from} to v${event.conversion.to}`,
-    event.consumer && `by ${event.consumer}`,
-    event.changed?.join(', '),
-    event.compatibility,
-    event.default_major && `default major ${event.default_major}`,
-    event.dedup_window && `dedup window ${event.dedup_window}`,
-    event.forced && 'forced',
+/**
+ * Returns the strings within a value, at any depth.
+ * @param {unknown} value
+ * @returns {string[]}
+ */
+function textsOf(value) {
+  if (typeof value === 'string') return [value];
+  return value && typeof value === 'object' ? Object.values(value).flatMap(textsOf) : [];
+}
+
+/** @param {string} kind */
+const kindLabel = kind => kind.replace(/^topic_/, 'definition_').replaceAll('_', ' ');
+
+/**
+ * @param {string[]} values may have repeats
+ * @param {string | undefined} chosen
+ * @param {(value: string) => string} labelOf
+ */
+function options(values, chosen, labelOf) {
+  const distinct = [...new Set(chosen ? [...values, chosen] : values)].sort();
+  return [
+    el('option', { value: '' }, 'Any'),
+    distinct.map(value => el('option', { value, 'data-key': value, selected: value === chosen }, labelOf(value))),
   ];
-  const about = details.map(detail => detail ? [detail, ' '] : null);
-  return [String(event.sequence), time(event.at), event.actor, event.kind.replaceAll('_', ' '), about];
+}
+
+/** @param {LoggedEvent} event */
+function eventRow(event) {
+  const { sequence, at, actor, kind, type, version, previousVersion, changes } = event;
+  const comparison = previousVersion
+    && link(`Compare with ${previousVersion}`, 'types', type, { from: previousVersion, to: version });
+  return [
+    String(sequence),
+    time(at),
+    actor,
+    [el('strong', null, kindLabel(kind)), el('div', null, about(event))],
+    [changes.map(changeLine), comparison],
+  ];
+}
+
+/** @param {LoggedEvent} event */
+function about(event) {
+  const { definition, subscription, conversion, type, actor, consumer } = event;
+  const details = [
+    definition && link(definition.name, 'definitions', definition.name),
+    subscription && link(subscription.name, 'subscriptions', subscription.name),
+    !definition && type && link(type, 'types', type),
+    event.version,
+    event.version && event.compatibility && `(${event.compatibility})`,
+    event.major && `v${event.major}`,
+    conversion && `v${conversion.from} to v${conversion.to}`,
+    consumer && (consumer === actor ? `by ${consumer}` : `on behalf of ${consumer}`),
+    event.forced && 'by force',
+    event.subject && `subject ${event.subject}`,
+    event.subject_version && `version ${event.subject_version}`,
+    event.kind === 'schema_identified' && `id ${event.id}`,
+    event.level,
+    event.mode,
+  ];
+  return details.map(detail => detail ? [detail, ' '] : null);
+}
+
+/** @param {Change} change */
+function changeLine({ name, before, after }) {
+  const shown = (/** @type {unknown} */ value) => code(typeof value === 'string' ? value : JSON.stringify(value));
+  return el('div', null,
+    faint(`${name}: `),
+    before !== undefined && [el('del', null, shown(before)), ' → '],
+    after === undefined ? 'not set' : shown(after));
 }

@@ -1,41 +1,14 @@
-// Subscriptions, their backlogs and their dead letters.
-import { get, getExact, request, url } from '../shell/api.js';
-import {
-  badge, button, card, code, count, el, facts, failure, faint, fill, heading, link, pagedTable, row, table, time,
-} from '../shell/dom.js';
-import { brief } from '../shell/json.js';
+// The list of subscriptions, and one subscription's page.
+import { actionButton, confirmAction } from '../shell/actions.js';
+import { formatDuration } from '../shell/age.js';
+import { get, send } from '../shell/api.js';
+import { badge, card, code, count, el, empty, facts, heading, href, link, notice, row, table } from '../shell/dom.js';
+import { may } from '../shell/session.js';
+import { deadLetterList } from './deadletters.js';
+import { buttonLink, counted, goWithOutcome, takeOutcome } from './parts.js';
 
 /** @import { Visit } from '../shell/visit.js' */
-/** @import { ApiObject } from '../shell/json.js' */
-
-/**
- * @typedef {object} Subscription
- * @property {string} name
- * @property {string} pattern
- * @property {string} lease
- * @property {number} max_deliveries
- * @property {string} start
- * @property {boolean} [starting]
- * @property {number} backlog
- * @property {number} in_flight
- * @property {number} oldest_age_ms
- * @property {number} dead_letters
- */
-
-const timeUnits = [
-  { unit: 'd', ms: 86_400_000 },
-  { unit: 'h', ms: 3_600_000 },
-  { unit: 'min', ms: 60_000 },
-];
-
-/**
- * Writes a duration in the largest unit of which it has at least two, such as "90 min".
- * @param {number} durationMs
- */
-function formatAge(durationMs) {
-  const { unit, ms } = timeUnits.find(({ ms }) => durationMs >= 2 * ms) ?? { unit: 's', ms: 1000 };
-  return `${Math.floor(durationMs / ms)} ${unit}`;
-}
+/** @import { Subscription } from './model.js' */
 
 const figureNames = ['Backlog', 'In flight', 'Oldest', 'Dead letters'];
 
@@ -47,94 +20,65 @@ function figures({ backlog, in_flight, oldest_age_ms, dead_letters }) {
   return [
     count(backlog),
     count(in_flight),
-    backlog ? formatAge(oldest_age_ms) : '–',
+    backlog ? formatDuration(oldest_age_ms) : '–',
     dead_letters ? badge('error', count(dead_letters)) : '0',
   ];
 }
 
-/**
- * Shows the subscription that the visit names, or else lists them all.
- * @param {Visit} visit
- */
+/** @param {Visit} visit */
 export async function subscriptionsPage(visit) {
-  if (visit.name) return subscriptionPage(visit);
-  /** @type {{subscriptions: Subscription[]}} */
-  const { subscriptions } = await get(['subscriptions']);
-  const rows = subscriptions.map(subscription => [
-    [link(subscription.name, 'subscriptions', subscription.name), subscription.starting && [' ', badge('starting')]],
-    code(subscription.pattern),
-    ...figures(subscription),
-  ]);
-  const whenEmpty = el('p', null,
-    'There are none. A subscription hands each changed topic to a pool of workers; ',
-    code('statestored subscription create'), ' makes one.');
-  return [
-    heading('Subscriptions'),
-    card(null, rows.length ? table(['Name', 'Pattern', ...figureNames], rows) : whenEmpty),
-  ];
+  async function render() {
+    /** @type {{subscriptions: Subscription[]}} */
+    const { subscriptions } = await get(['subscriptions'], {}, visit.signal);
+    if (subscriptions.length === 0) {
+      return card(null, empty('There are none. A subscription hands each changed topic to a pool of workers.'));
+    }
+    const rows = subscriptions.map(subscription => [
+      [link(subscription.name, 'subscriptions', subscription.name), subscription.starting && [' ', badge('starting')]],
+      code(subscription.pattern),
+      ...figures(subscription),
+    ]);
+    return card(null, table(['Name', 'Pattern', ...figureNames], rows, subscriptions.map(({ name }) => name)));
+  }
+  const create = may('admin') && buttonLink('New subscription', href('subscriptions', '', { view: 'new' }));
+  return [heading('Subscriptions', create), takeOutcome(), await visit.live(render)];
 }
 
 /** @param {Visit} visit */
-async function subscriptionPage({ name, reload }) {
-  /** @type {Subscription} */
-  const subscription = await get(['subscriptions', name]);
-  const alerts = el('div');
-  const deadLetters = await deadLetterTable(name, reload, alerts).catch(failure);
-  const work = facts(figures(subscription).map((figure, i) => [figureNames[i], figure]));
-  const settings = facts([
-    ['Pattern', link(code(subscription.pattern), 'values', '', { find: subscription.pattern })],
-    ['Lease', subscription.lease],
-    ['Most deliveries', String(subscription.max_deliveries)],
-    ['Started from', subscription.start],
-  ]);
-  return [
-    heading(subscription.name),
-    alerts,
-    el('div', { class: 'columns' }, card('Work', work), card('Settings', settings)),
-    card('Dead letters', deadLetters),
-  ];
+export async function subscriptionPage(visit) {
+  const { name } = visit;
+  const deadLetters = deadLetterList(visit);
+
+  async function render() {
+    /** @type {Subscription} */
+    const subscription = await get(['subscriptions', name], {}, visit.signal);
+    const work = facts(figures(subscription).map((figure, i) => [figureNames[i], figure]));
+    return [
+      el('div', { class: 'columns' }, card('Work', work), settingsCard(visit, subscription)),
+      await deadLetters(subscription.dead_letters),
+    ];
+  }
+  const edit = may('admin') && buttonLink('Edit', href('subscriptions', name, { view: 'edit' }));
+  return [heading(name, edit), takeOutcome(), await visit.live(render)];
 }
 
 /**
- * Lists a subscription's dead letters, each with buttons to replay it and to drop it.
- * @param {string} name
- * @param {() => void} reload is called when a button's request has succeeded
- * @param {Element} alerts shows why a button's request has failed
+ * @param {Visit} visit
+ * @param {Subscription} subscription
  */
-function deadLetterTable(name, reload, alerts) {
-  const path = ['subscriptions', name, 'dead-letters'];
-
-  /**
-   * @param {string} label
-   * @param {string} method
-   * @param {...string} parts the rest of the request's path
-   */
-  function actionButton(label, method, ...parts) {
-    const target = url([...path, ...parts]);
-    return button(label, () => request(target, { method }).then(reload, error => fill(alerts, failure(error))));
+function settingsCard(visit, { name, pattern, lease, max_deliveries, start, backlog, dead_letters }) {
+  async function remove() {
+    const loss = `Its backlog of ${count(backlog)} and its ${counted(dead_letters, 'dead letter')} go with it.`;
+    if (!await confirmAction(`Remove ${name}?`, 'Remove', loss)) return;
+    await send('DELETE', ['subscriptions', name]);
+    goWithOutcome(visit, href('subscriptions'), notice('good', `Removed ${name}.`));
   }
-
-  /** @param {ApiObject} letter */
-  function letterRow(letter) {
-    const topic = letter.get('topic');
-    const entry = letter.get('entry');
-    const whyNoValue = entry ? 'kept elsewhere' : letter.get('removal') ?? 'unreadable';
-    return [
-      link(code(topic), 'values', topic),
-      entry?.has('value') ? code(brief(entry.get('value'))) : faint(whyNoValue),
-      letter.get('reason'),
-      String(letter.get('delivery_count')),
-      time(letter.get('died_at')),
-      row(actionButton('Replay', 'POST', topic, 'replay'), actionButton('Drop', 'DELETE', topic)),
-    ];
-  }
-
-  /** @param {string} [cursor] */
-  async function loadPage(cursor) {
-    const page = await getExact(path, { cursor });
-    return { rows: page.get('dead_letters').map(letterRow), next: page.get('next') };
-  }
-
-  const columns = ['Topic', 'Value', 'Reason', 'Deliveries', 'Since', 'Actions'];
-  return pagedTable(columns, loadPage, el('p', { class: 'faint' }, 'There are none.'));
+  return card('Settings',
+    facts([
+      ['Pattern', link(code(pattern), 'values', '', { match: pattern })],
+      ['Lease', lease],
+      ['Most deliveries', count(max_deliveries)],
+      ['Started from', start],
+    ]),
+    may('admin') && row(actionButton('Remove', remove, { class: 'danger' })));
 }
