@@ -118,7 +118,7 @@ var allowedTokens = map[string]string{
 	"Caller.RemoveConversion": "admin",
 
 	"Caller.CheckReadSome": "admin read",
-	"Caller.CheckWrite":    "admin write",
+	"Caller.CheckDelete":   "admin write",
 
 	"Stream.Export":  "admin",
 	"Caller.Metrics": "admin metrics",

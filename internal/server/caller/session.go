@@ -2,8 +2,13 @@ package caller
 
 import (
 	"context"
+	"errors"
+	"slices"
 
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/rules"
 	"github.com/statestored/statestored/internal/server/metrics"
+	"github.com/statestored/statestored/schemareg"
 	"github.com/statestored/statestored/topicpath"
 )
 
@@ -18,12 +23,43 @@ func (c *Caller) Identity() (tenant, identity string) {
 	return c.credential.Tenant, c.credential.Identity
 }
 
-// CheckWrite returns an error unless the caller's scopes let it write a topic. It changes nothing.
-func (c *Caller) CheckWrite(ctx context.Context, topic topicpath.Topic) error {
-	if err := c.Require(ctx, WriteValues); err != nil || c.credential == nil {
+// CheckDelete returns an error unless the caller's scopes and the topic's definition let it delete a topic.
+// It needs [WriteValues], and changes nothing.
+func (c *Caller) CheckDelete(ctx context.Context, topic topicpath.Topic) error {
+	store, err := c.forReading(ctx, WriteValues)
+	if err != nil || c.credential == nil {
 		return err
 	}
-	return c.credential.CheckWrite(topic)
+	if err := c.credential.CheckWrite(topic); err != nil {
+		return err
+	}
+	resolution, err := store.Registry().Resolve(ctx, topic)
+	if errors.Is(err, errcode.DefinitionNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return c.credential.CheckDelete(rules.TopicRules{
+		Topic:      topic,
+		Definition: resolution.Definition.Name,
+		Producers:  resolvedProducers(resolution),
+	})
+}
+
+// resolvedProducers implements [rules.Producers] for the one topic of a resolution.
+type resolvedProducers schemareg.Resolution
+
+func (r resolvedProducers) Allows(topic topicpath.Topic, id string) bool {
+	isAnyone := slices.Equal(r.Definition.Producers, []string{"*"})
+	return isAnyone || slices.Contains(r.IDs(topic), id)
+}
+
+func (r resolvedProducers) IDs(topicpath.Topic) []string {
+	if r.Producer != "" {
+		return []string{r.Producer}
+	}
+	return r.Producers
 }
 
 // CheckReadSome returns an error unless the caller's scopes let it read some of a pattern's topics.

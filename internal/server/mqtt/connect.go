@@ -157,7 +157,7 @@ func (c *connection) acceptWill(will *packet.Message) error {
 		return err
 	}
 	if op.Action == statestore.Delete {
-		err = c.caller.CheckWrite(c.ctx, op.Envelope.Topic)
+		err = c.caller.CheckDelete(c.ctx, op.Envelope.Topic)
 	} else {
 		_, err = c.caller.Validate(c.ctx, op)
 	}
