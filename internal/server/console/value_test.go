@@ -119,4 +119,13 @@ func TestADelegateNamesTheProducer(t *testing.T) {
 	p.press("Edit")
 	p.enter("#producer", "surveyor")
 	p.shows("Producersurveyor", "Written bygateway")
+
+	// A definition lets only the sensor write its reading.
+	p.open("values/Site.oslo.Sensor.1.Reading")
+	p.shows("celsius")
+	p.press("Edit")
+	p.enter("#producer", "surveyor")
+	p.MustElement("#producer[aria-invalid=true]")
+	p.enter("#producer", "sensor-1")
+	p.shows("Producersensor-1", "Written bygateway")
 }

@@ -31,12 +31,13 @@ function valueCard(entry, previous) {
   if (!(value instanceof Map) || value.size === 0) return card('Value', el('pre', null, format(value)));
 
   const previousValue = previous?.get('value');
-  return card('Value', facts([...value].map(([name, field]) => {
+  const fields = facts([...value].map(([name, field]) => {
     const text = format(field);
     const hasChanged = previousValue instanceof Map && !isSame(previousValue.get(name), field);
     // With its text as its key, a changed field gets a new element, whose highlight starts again.
     return [name, el('pre', { class: hasChanged && 'fresh', 'data-key': text }, text)];
-  })));
+  }));
+  return card('Value', el('div', { class: 'fields' }, fields));
 }
 
 /** @param {ApiObject} entry */

@@ -7,6 +7,7 @@ import { isSame, leavesOf } from './paths.js';
 /** @import { ApiObject, Json } from '../shell/json.js' */
 
 const maxDifferences = 4;
+const maxOldLength = 20;
 
 /**
  * @param {ApiObject[]} changes newest first
@@ -57,8 +58,18 @@ function differences(before, after) {
   const paths = [...new Set([...is.keys(), ...was.keys()])].filter(path => !isSame(was.get(path), is.get(path)));
   if (paths.length === 0) return faint('the same value');
 
-  const text = (/** @type {Json | undefined} */ leaf) => leaf === undefined ? 'none' : brief(leaf);
-  const lines = paths.slice(0, maxDifferences).map(path => el('span', { class: 'difference' },
-    path, ' ', faint(code(`${text(was.get(path))} → `)), code(text(is.get(path)))));
-  return [lines, paths.length > maxDifferences && faint(`and ${paths.length - maxDifferences} more`)];
+  const listed = paths.slice(0, maxDifferences).map(path => difference(path, was.get(path), is.get(path)));
+  return [listed, paths.length > maxDifferences && faint(`and ${paths.length - maxDifferences} more`)];
+}
+
+/**
+ * Shows a part's new value, after its old value if that is short.
+ * @param {string} path
+ * @param {Json | undefined} before undefined if the part was absent
+ * @param {Json | undefined} after
+ */
+function difference(path, before, after) {
+  const [was, is] = [before, after].map(leaf => leaf === undefined ? 'none' : brief(leaf));
+  const origin = was.length <= maxOldLength ? `${was} → ` : '→ ';
+  return el('span', { class: 'difference' }, path, ' ', faint(code(origin)), code(is));
 }

@@ -32,16 +32,25 @@ export function controlFor(type, value) {
 }
 
 /**
- * Puts a caption beside a control. A slot is where the mistakes of its path are shown.
+ * Puts a caption beside some content. Mistakes are shown below that content.
+ * @param {Content} caption
+ * @param {...Content} content
+ */
+export function slotElement(caption, ...content) {
+  return el('div', { class: 'slot' },
+    el('div', { class: 'caption' }, caption),
+    el('div', { class: 'content' }, content));
+}
+
+/**
+ * Puts a control in a slot, which shows the mistakes of the control's path.
  * @param {Content} caption
  * @param {Control} control
  * @param {Content} [below]
  * @returns {Control}
  */
 export function slot(caption, control, below) {
-  const element = el('div', { class: 'slot' },
-    el('div', { class: 'caption' }, caption),
-    el('div', { class: 'content' }, control.element, below));
+  const element = slotElement(caption, control.element, below);
   return {
     element,
     read: control.read,

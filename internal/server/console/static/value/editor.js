@@ -1,13 +1,14 @@
 // The card that edits a value: its buttons, its draft, and what it says when a save is refused.
 import { actionButton, actionForm, confirmAction } from '../shell/actions.js';
 import { problemOf } from '../shell/api.js';
-import { button, card, el, faint, field, row } from '../shell/dom.js';
+import { button, card, el, faint, row } from '../shell/dom.js';
 import { format, parseObject } from '../shell/json.js';
 import { showSuccess } from '../shell/messages.js';
 import { draft, may, session } from '../shell/session.js';
 import { update } from '../shell/update.js';
+import { slotElement } from './controls.js';
 import { verbatim } from './inputs.js';
-import { mistakeOf, showMistakes } from './mistakes.js';
+import { clearMistakes, mistakeOf, showMistakes } from './mistakes.js';
 import { valueInput } from './modes.js';
 import { isConflict, save, saveOverLatest } from './save.js';
 import { template } from './template.js';
@@ -81,7 +82,7 @@ export async function openEditor({ name: topic, signal }, start, onClose) {
   async function submit(store) {
     if (isSaving) return;
     const { value, mistakes } = input.read();
-    showMistakes(input.element, mistakes);
+    showMistakes(form, mistakes);
     if (mistakes.length > 0) return;
     isSaving = true;
     progress.textContent = 'Saving…';
@@ -105,7 +106,9 @@ export async function openEditor({ name: topic, signal }, start, onClose) {
     const problem = problemOf(error);
     const mistake = problem && mistakeOf(problem);
     if (mistake) {
-      showMistakes(input.element, [mistake]);
+      showMistakes(form, [mistake]);
+    } else if (problem?.code === 'forbidden' && problem.detail.includes('producer') && producer.isConnected) {
+      showMistakes(form, [{ path: '', message: problem.detail, input: producer }]);
     } else if (isConflict(error)) {
       wasRefused = true;
       showConflict();
@@ -131,7 +134,11 @@ export async function openEditor({ name: topic, signal }, start, onClose) {
     may('delegate') && producerField(producer, knownProducers),
     row(el('button', { class: 'primary' }, 'Save'), button('Cancel', cancel), progress),
     conflict);
-  form.addEventListener('input', keepDraft);
+  form.addEventListener('input', event => {
+    const edited = /** @type {Element} */ (event.target).closest('.slot');
+    if (edited) clearMistakes(edited);
+    keepDraft();
+  });
   form.addEventListener('beforeinput', event => {
     if (isSaving) event.preventDefault(); // What is typed now would be lost when the editor closes.
   });
@@ -145,7 +152,7 @@ export async function openEditor({ name: topic, signal }, start, onClose) {
     writer?.type.doc && el('p', { class: 'faint' }, writer.type.doc),
     form);
   element.classList.add('editor');
-  input.switcher?.addEventListener('click', keepDraft);
+  keepDraft(); // This replaces the draft of an editor that was open before.
 
   return {
     element,
@@ -168,7 +175,7 @@ function producerField(input, known) {
   const suggestions = [...new Set(known)].filter(id => id && id !== '*');
   const identity = session.user?.identity;
   const hint = identity ? `Leave it empty to write as ${identity}.` : 'A definition may require one.';
-  return el('div', { class: 'producer' },
-    field('Write as the producer', input, hint),
-    el('datalist', { id: 'producers' }, suggestions.map(id => el('option', { value: id }))));
+  const caption = el('label', { for: input.id }, el('b', null, 'Write as the producer'));
+  const list = el('datalist', { id: 'producers' }, suggestions.map(id => el('option', { value: id })));
+  return slotElement(caption, input, el('small', null, hint), list);
 }

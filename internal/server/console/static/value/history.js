@@ -64,7 +64,7 @@ export function historyCard(visit, restore, isPaused) {
       showList();
     };
     update(list,
-      changes.length > 0 && changeList(changes, listLength, restore),
+      changes.length > 1 && changeList(changes, listLength, restore),
       changes.length > listLength && row(button('Show more', showMore), `${listLength} of ${count(changes.length)}`),
       changes.length < 2 && empty('No earlier value is kept. A topic keeps its history if its ', definition, ' asks.'));
     depthMenu.hidden = changes.length < depths[0];

@@ -10,8 +10,11 @@ import { el } from '../shell/dom.js';
  * @property {HTMLElement} [input] is marked in place of the input that the path names
  */
 
+/** Gives each note an id of its own. */
+let noteCount = 0;
+
 /**
- * Returns the mistake that the server has found in a value, or undefined if its problem is not about the value.
+ * Returns the mistake that the server has found in a value, or undefined if its problem is about something else.
  * @param {ProblemBody} problem
  * @returns {Mistake | undefined}
  */
@@ -30,12 +33,12 @@ export function mistakeOf({ code, detail, field = '' }) {
  */
 export function showMistakes(root, mistakes) {
   clearMistakes(root);
-  const slots = [.../** @type {NodeListOf<HTMLElement>} */ (root.querySelectorAll('.slot'))];
-  const places = mistakes.map(({ path, message, input }, i) => {
+  const slots = [.../** @type {NodeListOf<HTMLElement>} */ (root.querySelectorAll('.slot[data-path]'))];
+  const places = mistakes.map(({ path, message, input }) => {
     const slot = input?.closest('.slot') ?? slots.findLast(slot => isWithin(path, slot.dataset.path ?? '')) ?? root;
     const isExact = slot.getAttribute('data-path') === path;
     const text = isExact ? message.replace(`field ${path}: `, '') : message;
-    const note = el('p', { id: `mistake-${i}`, class: 'mistake', role: 'alert', tabindex: -1 }, text);
+    const note = el('p', { id: `mistake-${noteCount++}`, class: 'mistake', role: 'alert', tabindex: -1 }, text);
     const marked = input ?? slot.querySelector(`[name="${CSS.escape(slot.getAttribute('data-path') ?? '')}"]`);
     (slot.querySelector('.content') ?? slot).append(note);
     marked?.setAttribute('aria-invalid', 'true');

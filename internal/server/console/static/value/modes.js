@@ -3,7 +3,7 @@ import { button, el, fill } from '../shell/dom.js';
 import { format, parse } from '../shell/json.js';
 import { controlFor, slot } from './controls.js';
 import { verbatim } from './inputs.js';
-import { clearMistakes, showMistakes } from './mistakes.js';
+import { showMistakes } from './mistakes.js';
 import { leavesOf } from './paths.js';
 import { misfit } from './shape.js';
 
@@ -19,7 +19,7 @@ const maxFormParts = 500;
  * @param {string} initialText the value as JSON. It opens as a form if the form can show it.
  */
 export function valueInput(type, initialText) {
-  const element = el('div', { class: 'value-input' });
+  const element = el('div');
   const area = el('textarea', { name: '', class: 'json', rows: 12, 'aria-label': 'Value as JSON', ...verbatim });
   const json = { element: area, setPath() {}, read: (/** @type {Mistake[]} */ found) => readJSON(area.value, found) };
   const formButton = button('Form', () => showMistakes(element, showForm()));
@@ -67,10 +67,6 @@ export function valueInput(type, initialText) {
   area.value = initialText;
   show(json);
   if (leavesOf(read().value).size <= maxFormParts) showForm();
-  element.addEventListener('input', event => {
-    const edited = /** @type {Element} */ (event.target).closest('.slot');
-    if (edited) clearMistakes(edited);
-  });
 
   const switcher = el('div', { class: 'switcher end', role: 'group', 'aria-label': 'Edit as' }, formButton, jsonButton);
   return {
