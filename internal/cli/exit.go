@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/schemareg"
 )
 
@@ -78,7 +79,7 @@ var hints = map[*errcode.Code]string{
 // withHint adds a line to err that says what to try next, if its code has a hint.
 func withHint(err error) error {
 	hint, ok := hints[errcode.Of(err)]
-	if !ok {
+	if !ok || errors.Is(err, wire.ErrReportedByServer) {
 		return err
 	}
 	return fmt.Errorf("%w\n%s", err, hint)

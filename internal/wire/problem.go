@@ -63,6 +63,10 @@ func ProblemOf(err error, write bool) Problem {
 	return p
 }
 
+// ErrReportedByServer matches an error with the code errcode.Unavailable that a server has answered with.
+// So the server was reached, and what is unavailable is behind it, such as its storage or its upstream registry.
+var ErrReportedByServer = errors.New("reported by the server")
+
 // Err returns an error with the text, the code and the public error type of the
 // error that p describes. A code that this build does not know is kept by name.
 func (p Problem) Err() error {
@@ -83,6 +87,8 @@ func (p Problem) Err() error {
 		return &schemareg.ConversionError{Detail: p.Detail, Problems: p.ConversionProblems}
 	case errcode.NotActive:
 		return &schemareg.NotActiveError{Detail: p.Detail, WaitingFor: p.WaitingFor}
+	case errcode.Unavailable:
+		return errcode.Tag(ErrReportedByServer, code.Errorf("%s", p.Detail))
 	case errcode.StaleSequence:
 		return &statestore.StaleSequenceError{Detail: p.Detail, HighWater: p.HighWater}
 	}
