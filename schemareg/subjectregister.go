@@ -26,6 +26,12 @@ func (r subjectRegistry) Register(
 		}
 		var known bool
 		registered, known = tx.findInSubject(subject, parsed, subjects.Live)
+		if known && draft.Version != 0 && tx.settingsOf(subject).Mode == subjects.Import {
+			// Another registry may have one schema under two numbers, and references name the number.
+			numbered, err := tx.subjectVersion(subject, draft.Version, subjects.Live)
+			known = err == nil && tx.sameSchema(numbered.id, registered.id)
+			registered = numbered
+		}
 		added = !known
 		if added {
 			registered, err = tx.registerInSubject(subject, parsed, draft.Version)
