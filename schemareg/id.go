@@ -47,6 +47,9 @@ type identified struct {
 	// version has the text, or is the version that the text is a variant of. If it is nil, whyNoType says why.
 	version   *Schema
 	whyNoType string
+	// storedAs is nil, unless the earliest version with the text's fingerprint has another meaning. Then it is that
+	// version. Only builds of storage format 1 let the minors of one fingerprint disagree.
+	storedAs *Schema
 }
 
 // id returns the id that answers carry.
@@ -58,14 +61,28 @@ type idTable struct {
 	ownIDs    map[int]int // by every id, own or imported
 	ownIDOf   map[string]int
 	forFrames map[fingerprint.Fingerprint]int // the first imported id of a version or variant with the fingerprint
+	// adopted has an id in the range of own ids, for which an upstream registry has a schema with the fingerprint.
+	adopted map[fingerprint.Fingerprint]int
 }
 
 func newIDTable() idTable {
-	return idTable{map[int]identified{}, map[int]int{}, map[string]int{}, map[fingerprint.Fingerprint]int{}}
+	return idTable{
+		byOwnID:   map[int]identified{},
+		ownIDs:    map[int]int{},
+		ownIDOf:   map[string]int{},
+		forFrames: map[fingerprint.Fingerprint]int{},
+		adopted:   map[fingerprint.Fingerprint]int{},
+	}
 }
 
 func (t idTable) clone() idTable {
-	return idTable{maps.Clone(t.byOwnID), maps.Clone(t.ownIDs), maps.Clone(t.ownIDOf), maps.Clone(t.forFrames)}
+	return idTable{
+		byOwnID:   maps.Clone(t.byOwnID),
+		ownIDs:    maps.Clone(t.ownIDs),
+		ownIDOf:   maps.Clone(t.ownIDOf),
+		forFrames: maps.Clone(t.forFrames),
+		adopted:   maps.Clone(t.adopted),
+	}
 }
 
 func (t idTable) byID(id int) (entry identified, found bool) {
@@ -87,27 +104,33 @@ func (t idTable) freeID(text string) int {
 	return id
 }
 
-// put adds an entry, or replaces the one with the same text.
-func (t idTable) put(e identified) {
-	t.byOwnID[e.ownID] = e
-	t.ownIDs[e.ownID] = e.ownID
-	t.ownIDOf[e.text] = e.ownID
-	if e.version != nil && e.importedID != 0 && t.forFrames[e.version.Fingerprint()] == 0 {
-		t.forFrames[e.version.Fingerprint()] = e.importedID
+// putIdentified adds an entry to the ids, or replaces the one with the same text.
+func (s *state) putIdentified(e identified) {
+	if e.version != nil {
+		fp := e.version.Fingerprint()
+		earliest := s.byFingerprint[fp]
+		if e.text != earliest.text && !codec.SameMeaning(e.codec, earliest.codec) {
+			e.storedAs = earliest
+		} else if e.importedID != 0 && s.ids.forFrames[fp] == 0 {
+			s.ids.forFrames[fp] = e.importedID
+		}
 	}
+	s.ids.byOwnID[e.ownID] = e
+	s.ids.ownIDs[e.ownID] = e.ownID
+	s.ids.ownIDOf[e.text] = e.ownID
 }
 
-// addVersion gives a newly published schema its id. Versions with equal texts share an id.
-func (t idTable) addVersion(schema *Schema) {
-	entry, found := t.byText(schema.text)
+// identifyVersion gives a newly published schema its id. Versions with equal texts share an id.
+func (s *state) identifyVersion(schema *Schema) {
+	entry, found := s.ids.byText(schema.text)
 	if !found {
-		entry = identified{text: schema.text, codec: schema.codec, ownID: t.freeID(schema.text)}
+		entry = identified{text: schema.text, codec: schema.codec, ownID: s.ids.freeID(schema.text)}
 	}
 	if entry.version == nil || entry.version.text != schema.text {
 		entry.version = schema
 		entry.whyNoType = ""
 	}
-	t.put(entry)
+	s.putIdentified(entry)
 	schema.ownID = entry.ownID
 	schema.id.Store(int64(entry.id()))
 }
@@ -151,8 +174,11 @@ func (s *state) applyIdentification(r record) error {
 			return fmt.Errorf("its schema does not have the fingerprint %s", r.Fingerprint)
 		}
 	}
-	s.ids.put(entry)
+	s.putIdentified(entry)
 	s.ids.ownIDs[r.ID] = entry.ownID
+	if r.Adopted && entry.version != nil {
+		s.ids.adopted[entry.version.Fingerprint()] = r.ID
+	}
 	return nil
 }
 
@@ -171,13 +197,18 @@ func (tx *transaction) identify(want identified, id int) error {
 	if found && tx.ids.ownIDs[id] != 0 && !gainsVersion && !gainsReason {
 		return nil
 	}
-	r := record{Event: Event{Kind: SchemaIdentified, ID: id}, Schema: want.text, WhyNoType: want.whyNoType}
-	if want.version != nil {
-		r.Type = want.version.typ
-		r.Version = want.version.version
-		r.Fingerprint = want.version.Fingerprint()
+	return tx.emitRecord(want.identification(id))
+}
+
+// identification returns the record which says that id stands for e.
+func (e identified) identification(id int) record {
+	r := record{Event: Event{Kind: SchemaIdentified, ID: id}, Schema: e.text, WhyNoType: e.whyNoType}
+	if e.version != nil {
+		r.Type = e.version.typ
+		r.Version = e.version.version
+		r.Fingerprint = e.version.Fingerprint()
 	}
-	return tx.emitRecord(r)
+	return r
 }
 
 // idOf returns the id that answers carry for a version.
@@ -202,15 +233,24 @@ func (s *state) identifiedBy(id int) (identified, error) {
 }
 
 // SchemaByID returns the version that an id stands for in Confluent's wire format, or [ErrSchemaNotFound]. It also
-// returns that error for an id whose schema is no version of a type, such as "string". Once a process has seen the
-// id, the answer comes from memory.
+// returns that error for an id whose schema is no version of a type, such as "string", or whose values would be read
+// with another meaning. Once a process has seen the id, the answer comes from memory.
 func (r *Registry) SchemaByID(ctx context.Context, id int) (*Schema, error) {
-	return queryCached(ctx, r, func(s *state) (*Schema, error) {
-		entry, err := s.identifiedBy(id)
-		if err == nil && entry.version == nil {
-			err = errcode.SchemaNotFound.Errorf(
-				"the schema with the id %d is no version of a type, so it can have no values: %s", id, entry.whyNoType)
-		}
-		return entry.version, err
-	})
+	return queryCached(ctx, r, func(s *state) (*Schema, error) { return s.schemaByID(id) })
+}
+
+func (s *state) schemaByID(id int) (*Schema, error) {
+	entry, err := s.identifiedBy(id)
+	switch {
+	case err != nil:
+		return nil, err
+	case entry.version == nil:
+		return nil, errcode.SchemaNotFound.Errorf(
+			"the schema with the id %d is no version of a type, so it can have no values: %s", id, entry.whyNoType)
+	case entry.storedAs != nil:
+		return nil, errcode.SchemaNotFound.Errorf(
+			"the schema with the id %d has the fingerprint of %s but another meaning, so its values would be "+
+				"misread; rename the field or the type", id, entry.storedAs)
+	}
+	return entry.version, nil
 }

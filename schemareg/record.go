@@ -28,6 +28,8 @@ type record struct {
 	References []storedReference `json:"references,omitempty"`
 	// WhyNoType says why an identified schema is no version of a type.
 	WhyNoType string `json:"why_no_type,omitempty"`
+	// Adopted says that an upstream registry has the identified schema under this id.
+	Adopted bool `json:"adopted,omitempty"`
 }
 
 // A storedEvent is a record that has been applied to a state.
@@ -137,7 +139,7 @@ func (s *state) applyPublication(r record) error {
 	t.conversions = t.conversions.withEmptyCaches()
 	s.types[t.name] = t
 	s.indexSchema(schema)
-	s.ids.addVersion(schema)
+	s.identifyVersion(schema)
 	return nil
 }
 

@@ -22,14 +22,29 @@ func (r subjectRegistry) Adopt(ctx context.Context, foreign subjects.Foreign) (s
 		if err := tx.ids.checkID(parsed.id, parsed.text); err != nil {
 			return err
 		}
-		_, err := tx.admit(parsed, "", giveIDOnly)
-		return err
+		if _, err := tx.admit(parsed, "", giveIDOnly); err != nil {
+			return err
+		}
+		return tx.noteAdoption(parsed.id)
 	})
 	if err != nil {
 		return subjects.Schema{}, err
 	}
 	entry, err := after.identifiedBy(foreign.ID)
 	return entry.describe(foreign.ID), err
+}
+
+// noteAdoption records that another registry has given an id which could also be an own id. Frames can then
+// carry the id while that registry is down.
+func (tx *transaction) noteAdoption(id int) error {
+	entry, _ := tx.ids.byID(id)
+	hasValues := entry.version != nil && entry.storedAs == nil
+	if id < firstOwnID || !hasValues || tx.ids.adopted[entry.version.Fingerprint()] != 0 {
+		return nil
+	}
+	r := entry.identification(id)
+	r.Adopted = true
+	return tx.emitRecord(r)
 }
 
 // maxImportedVersions is the most versions that one import takes.
@@ -43,7 +58,7 @@ func (r subjectRegistry) Import(ctx context.Context, batch subjects.Batch, check
 	var report subjects.Report
 	_, err := r.registry.update(ctx, modeFor(check), func(tx *transaction) error {
 		load := subjectImport{tx: tx, waiting: map[string][]subjects.ImportedVersion{}}
-		if err := load.addAll(batch.Versions); err != nil {
+		if err := load.addAll(ctx, batch.Versions); err != nil {
 			return err
 		}
 		report = load.report
@@ -63,7 +78,7 @@ type subjectImport struct {
 	report  subjects.Report
 }
 
-func (l *subjectImport) addAll(versions []subjects.ImportedVersion) error {
+func (l *subjectImport) addAll(ctx context.Context, versions []subjects.ImportedVersion) error {
 	for _, v := range versions {
 		l.waiting[v.Subject] = append(l.waiting[v.Subject], v)
 	}
@@ -74,7 +89,7 @@ func (l *subjectImport) addAll(versions []subjects.ImportedVersion) error {
 	}
 	l.report.Subjects = len(l.waiting)
 	for _, v := range versions {
-		if err := l.addUpTo(v.Subject, v.Version); err != nil {
+		if err := l.addUpTo(ctx, v.Subject, v.Version); err != nil {
 			return err
 		}
 	}
@@ -82,14 +97,18 @@ func (l *subjectImport) addAll(versions []subjects.ImportedVersion) error {
 }
 
 // addUpTo adds the waiting versions of a subject, up to and including a number.
-func (l *subjectImport) addUpTo(subject string, number int) error {
+func (l *subjectImport) addUpTo(ctx context.Context, subject string, number int) error {
 	for len(l.waiting[subject]) > 0 && l.waiting[subject][0].Version <= number {
 		v := l.waiting[subject][0]
 		l.waiting[subject] = l.waiting[subject][1:] // Taken off first, so that a cycle of references ends.
 		for _, ref := range v.References {
-			if err := l.addUpTo(ref.Subject, ref.Version); err != nil {
+			if err := l.addUpTo(ctx, ref.Subject, ref.Version); err != nil {
 				return err
 			}
+		}
+		// Each version is compared with all earlier minors, so a long history can take hours.
+		if ctx.Err() != nil {
+			return errcode.Unavailable.Errorf("the import was given up, and has stored nothing: %w", context.Cause(ctx))
 		}
 		if err := l.add(v); err != nil {
 			return fmt.Errorf("importing version %d of the subject %s: %w", v.Version, errcode.Quote(subject), err)

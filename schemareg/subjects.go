@@ -45,6 +45,15 @@ func (r subjectRegistry) FrameID(ctx context.Context, fp fingerprint.Fingerprint
 	})
 }
 
+func (r subjectRegistry) ForeignFrameID(ctx context.Context, fp fingerprint.Fingerprint) (int, error) {
+	return queryCached(ctx, r.registry, func(s *state) (int, error) {
+		if id := s.ids.forFrames[fp]; id != 0 && id < firstOwnID {
+			return id, nil
+		}
+		return s.ids.adopted[fp], nil
+	})
+}
+
 func (r subjectRegistry) Names(ctx context.Context, filter subjects.Filter) ([]string, error) {
 	return queryLatest(ctx, r.registry, func(s *state) ([]string, error) {
 		names := []string{}

@@ -36,7 +36,6 @@ type Upstream struct {
 	log     *slog.Logger
 	flights singleflight.Group
 	turns   *semaphore.Weighted
-	known   sync.Map // the ids that the upstream has answered for since this process started
 
 	mu       sync.Mutex
 	failures map[string]failure // by the keys of share
@@ -100,7 +99,6 @@ func (u *Upstream) fetch(ctx context.Context, id int) (subjects.Foreign, error) 
 		return subjects.Foreign{}, subjects.InvalidSchema.Errorf(
 			"in the upstream registry, the schema with the id %d %s", id, s.whyUnsupported())
 	}
-	u.known.Store(id, true)
 	referenced, err := u.client.referencedTexts(ctx, s.References)
 	if err != nil {
 		return subjects.Foreign{}, fmt.Errorf("fetching the references of the schema id %d: %w", id, err)

@@ -1,6 +1,7 @@
 package foreign_test
 
 import (
+	"fmt"
 	"log/slog"
 	"sync"
 	"testing"
@@ -107,5 +108,39 @@ func TestSubjectsCannotBeChangedBelowAnUpstream(t *testing.T) {
 	_, errs[5] = view.Import(ctx, subjects.Batch{}, false)
 	for _, err := range errs {
 		testkit.WantError(t, err, subjects.NotPermitted, "leaves ids to the upstream registry", fake.URL)
+	}
+}
+
+func TestFramesCarryAHashedIDOnlyIfTheUpstreamHasItsSchema(t *testing.T) {
+	ctx := t.Context()
+	source := teststore.Bolt(t).Open(statestore.Options{}).Registry()
+	answers := map[string]string{}
+	giveID := func(text, upstreamText string) int {
+		v, _, err := source.Subjects().Register(ctx, text, subjects.Draft{Text: text})
+		testkit.Check(t, err)
+		answers[fmt.Sprint("/schemas/ids/", v.ID)] = avro(0, upstreamText)
+		return v.ID
+	}
+	const fan, valve = `{"type":"record","name":"Fan","fields":[]}`, `{"type":"record","name":"Valve","fields":[]}`
+	const lamp, lampCopy = `{"type":"record","name":"Lamp","doc":"d","fields":[]}`, `{"type":"record","name":"Lamp","fields":[]}`
+	fanID, lampCopyID := giveID(fan, fan), giveID(lampCopy, lampCopy)
+	giveID(valve, `"string"`)
+	fake := startFake(t, answers)
+
+	registry := teststore.Bolt(t).Open(statestore.Options{}).Registry()
+	fanPrint, lampPrint := teststore.Register(t, registry, fan), teststore.Register(t, registry, lamp)
+	view := upstreamAt(t, fake.URL).For("default", registry)
+	_, err := view.FrameID(ctx, teststore.Register(t, registry, valve))
+	testkit.WantError(t, err, statestore.ErrUnsupportedFormat, "an id of the upstream registry")
+	testkit.Must(view.SchemaByID(ctx, lampCopyID))
+
+	// The second round is that of a server which has started while the upstream is down.
+	for range 2 {
+		gotFan, gotLamp := testkit.Must(view.FrameID(ctx, fanPrint)), testkit.Must(view.FrameID(ctx, lampPrint))
+		if gotFan != fanID || gotLamp != lampCopyID {
+			t.Errorf("frames carry the ids %d and %d, want %d and %d", gotFan, gotLamp, fanID, lampCopyID)
+		}
+		fake.Close()
+		view = upstreamAt(t, fake.URL).For("default", registry)
 	}
 }

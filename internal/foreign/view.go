@@ -15,9 +15,6 @@ import (
 // had the id has not chosen the schema, and needs no right to change the registry.
 const upstreamActor = "upstream-registry"
 
-// firstOwnID is the lowest id that statestored gives a schema itself. Lower ids are another registry's.
-const firstOwnID = 1 << 30
-
 // For returns a tenant's ids and subjects as they are on a server with this upstream: an unknown id
 // is fetched and registered, frames carry only the upstream's ids, and subjects cannot be changed.
 func (u *Upstream) For(tenant string, registry *schemareg.Registry) subjects.Registry {
@@ -35,8 +32,13 @@ func (v view) SchemaByID(ctx context.Context, id int) (subjects.Schema, error) {
 	if !errors.Is(err, subjects.SchemaNotFound) {
 		return schema, err
 	}
-	key := fmt.Sprintf("adopt %d %s", id, v.tenant)
-	if err := v.upstream.share(ctx, key, func(ctx context.Context) error { return v.adopt(ctx, id) }); err != nil {
+	err = v.upstream.share(ctx, fmt.Sprintf("adopt %d %s", id, v.tenant), func(ctx context.Context) error {
+		if _, err := v.Registry.SchemaByID(ctx, id); !errors.Is(err, subjects.SchemaNotFound) {
+			return err // Another fetch has just ended.
+		}
+		return v.adopt(ctx, id)
+	})
+	if err != nil {
 		return subjects.Schema{}, err
 	}
 	return v.Registry.SchemaByID(ctx, id)
@@ -44,9 +46,6 @@ func (v view) SchemaByID(ctx context.Context, id int) (subjects.Schema, error) {
 
 // adopt fetches the schema with an id, and registers it under that id.
 func (v view) adopt(ctx context.Context, id int) error {
-	if _, err := v.Registry.SchemaByID(ctx, id); !errors.Is(err, subjects.SchemaNotFound) {
-		return err // Another fetch has just ended.
-	}
 	fetched, err := v.upstream.fetch(ctx, id)
 	if err != nil {
 		return err
@@ -63,21 +62,21 @@ func (v view) adopt(ctx context.Context, id int) error {
 	return nil
 }
 
-// FrameID refuses an id that the upstream does not know, because consumers look a frame's id up there.
+// FrameID gives only an id under which the upstream has the schema, because consumers look a frame's id up there.
 func (v view) FrameID(ctx context.Context, fp fingerprint.Fingerprint) (int, error) {
-	id, err := v.Registry.FrameID(ctx, fp)
-	if err != nil || id < firstOwnID {
+	id, err := v.ForeignFrameID(ctx, fp)
+	if err != nil || id != 0 {
 		return id, err
 	}
-	if _, known := v.upstream.known.Load(id); known {
-		return id, nil
+	id, err = v.Registry.FrameID(ctx, fp)
+	if err != nil {
+		return 0, err
 	}
 	// An upstream that is a statestored, or that has imported from one, gives the schema the same id.
-	err = v.upstream.share(ctx, fmt.Sprintf("find %d", id), func(ctx context.Context) error {
-		_, err := v.upstream.fetch(ctx, id)
-		return err
-	})
-	if errors.Is(err, subjects.SchemaNotFound) {
+	// Adopting the id fails if the upstream has another schema for it.
+	key := fmt.Sprintf("confirm %d %s", id, v.tenant)
+	err = v.upstream.share(ctx, key, func(ctx context.Context) error { return v.adopt(ctx, id) })
+	if _, isRefusal := subjects.CodeOf(err); isRefusal {
 		return 0, errcode.UnsupportedFormat.Errorf(
 			"a frame must carry an id of the upstream registry, and none is known here for the schema %s; "+
 				"register the schema there, and then put a frame with its id or GET /v1/schema-ids/ID", fp)

@@ -19,6 +19,8 @@ type Registry interface {
 	// FrameID returns the id with which to frame a value of that fingerprint. It prefers an imported id.
 	// Once a process has seen the fingerprint, the answer comes from memory.
 	FrameID(ctx context.Context, fp fingerprint.Fingerprint) (int, error)
+	// ForeignFrameID is FrameID for an id that is known to be another registry's. It returns 0 if there is none.
+	ForeignFrameID(ctx context.Context, fp fingerprint.Fingerprint) (int, error)
 	// Adopt registers another registry's schema under that registry's id, in no subject. It is safe to repeat.
 	// A schema that the registry's rules refuse gets the id and no more.
 	Adopt(ctx context.Context, foreign Foreign) (Schema, error)
