@@ -15,7 +15,7 @@ import (
 func TestTheDemoHasARuleHistoryAndAConversion(t *testing.T) {
 	ctx := t.Context()
 	store := testkit.Must(boltstore.Open(ctx, filepath.Join(t.TempDir(), "demo.db"), boltstore.Options{}))
-	defer store.Close()
+	defer func() { testkit.Check(t, store.Close()) }()
 	testkit.Must(demo.Start(ctx, store))
 
 	const battery = "Site.berlin.Sensor.7.Battery"
