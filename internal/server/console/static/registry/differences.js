@@ -1,6 +1,6 @@
 // The differences between two versions of a type.
 import { get } from '../shell/api.js';
-import { badge, card, code, empty, faint, row, table } from '../shell/dom.js';
+import { badge, card, code, el, empty, faint, row, table } from '../shell/dom.js';
 import { menu } from './parts.js';
 
 /** @import { Visit } from '../shell/visit.js' */
@@ -32,9 +32,10 @@ export async function differencesCard(visit, type) {
   }
 
   const rows = diff.differences.map(differenceRow);
+  const listing = el('div', { class: 'differences' }, table(['Field', 'Change', diff.from, diff.to], rows));
   return card('Differences',
     row(versionMenu('from', 'From'), versionMenu('to', 'To')),
-    rows.length > 0 ? table(['Field', 'Change', diff.from, diff.to], rows) : empty('There are none.'));
+    rows.length > 0 ? listing : empty('There are none.'));
 }
 
 /** @param {Difference} difference */
