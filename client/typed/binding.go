@@ -22,12 +22,16 @@ import (
 //
 //	encode: checkValue → hamba/avro's Marshal → validate the bytes
 //	decode: resolve into the local schema → checkRanges → hamba/avro's Unmarshal
+//
+// A binding from [BindStatic] has a coder, which takes the place of hamba/avro and of those two checks.
 type binding struct {
 	backend  Backend
 	local    *codec.Schema
 	typeName string // the local schema's full name without _vN
 	major    majorState
 	hint     string // a likely cause, to append to the error about a mismatch with the registry
+
+	static *coder // If it is set, the next four fields are not.
 
 	hambaAPI    avro.API // Its caches are keyed by name and fingerprint, so no other schema may share it.
 	hambaSchema avro.Schema
@@ -41,7 +45,8 @@ type binding struct {
 	comparisons sync.Map // the writer's fingerprint.Fingerprint → *comparison
 }
 
-func newBinding(backend Backend, goType reflect.Type, schema string, references []string) (*binding, error) {
+// bindingOfSchema returns a binding that has no Go type yet.
+func bindingOfSchema(backend Backend, schema string, references []string) (*binding, error) {
 	local, err := parseSchema(schema, references)
 	if err != nil {
 		return nil, err
@@ -49,8 +54,15 @@ func newBinding(backend Backend, goType reflect.Type, schema string, references 
 	b := &binding{backend: backend, local: local}
 	b.typeName, _ = avroname.CutMajor(local.Root.Name)
 	b.major.init(local)
+	return b, nil
+}
 
-	b.hambaSchema, err = parseForHamba(local)
+func newBinding(backend Backend, goType reflect.Type, schema string, references []string) (*binding, error) {
+	b, err := bindingOfSchema(backend, schema, references)
+	if err != nil {
+		return nil, err
+	}
+	b.hambaSchema, err = parseForHamba(b.local)
 	if err != nil {
 		return nil, errcode.InvalidSchema.Errorf("hamba/avro cannot take the schema: %w", err)
 	}
@@ -61,11 +73,15 @@ func newBinding(backend Backend, goType reflect.Type, schema string, references 
 	}.Freeze()
 
 	b.mapper = &mapper{hambaAPI: b.hambaAPI, known: map[mappingKey]*mapping{}}
-	b.mapping, err = b.mapper.mappingOf(local.Root, goType)
+	b.mapping, err = b.mapper.mappingOf(b.local.Root, goType)
 	if err != nil {
-		return nil, errcode.Tag(ErrStructMismatch, fmt.Errorf("%s does not fit %s: %w", goType, local.Root.Name, err))
+		return nil, b.structMismatch(goType, err)
 	}
 	return b, nil
+}
+
+func (b *binding) structMismatch(goType reflect.Type, cause error) error {
+	return errcode.Tag(ErrStructMismatch, fmt.Errorf("%s does not fit %s: %w", goType, b.local.Root.Name, cause))
 }
 
 func (b *binding) fingerprint() fingerprint.Fingerprint { return fingerprint.FromUint64(b.local.CRC64) }
@@ -85,6 +101,9 @@ func (b *binding) encode(ctx context.Context, ptr any) ([]byte, error) {
 func (b *binding) marshal(ptr any) (payload []byte, err error) {
 	defer catchPanic(&err)
 	v := reflect.ValueOf(ptr).Elem()
+	if b.static != nil {
+		return b.static.write([]byte{}, v, 0)
+	}
 	if err := b.mapper.checkValue(b.mapping, v, 0); err != nil {
 		return nil, err
 	}
@@ -123,6 +142,10 @@ func (b *binding) resolve(writer *schemareg.Schema, payload []byte) ([]byte, err
 
 func (b *binding) unmarshal(payload []byte, ptr any) (err error) {
 	defer catchPanic(&err)
+	if b.static != nil {
+		cursor := codec.Cursor(payload)
+		return b.static.read(&cursor, reflect.ValueOf(ptr).Elem())
+	}
 	if b.mapper.hasNarrowTypes.Load() {
 		cursor := codec.Cursor(payload)
 		if err := checkRanges(b.mapping, &cursor); err != nil {

@@ -110,7 +110,7 @@ func (mp *mapper) checkValue(m *mapping, v reflect.Value, depth int) error {
 	}
 
 	if depth >= codec.MaxDepth {
-		return fmt.Errorf("it is nested deeper than %d levels, or in a circle", codec.MaxDepth)
+		return errTooDeep
 	}
 	if m.shape == asCollection {
 		return mp.checkItems(m.children[0], v, depth+1)

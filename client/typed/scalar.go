@@ -219,24 +219,31 @@ func timeOfDayRule(n *codec.Node) scalarRule {
 // anyone who passes time.Now() expects. It refuses a time that would be read back as
 // another day or hour.
 func timeCheck(logical codec.Logical) func(reflect.Value) error {
-	const secondsPerDay = 24 * 60 * 60
 	maxSeconds := int64(math.MaxInt32) * secondsPerDay // of a date
 	if logical.PerSecond > 0 {
 		maxSeconds = math.MaxInt64/logical.PerSecond - 1
 	}
 	return func(v reflect.Value) error {
 		t, _ := reflect.TypeAssert[time.Time](v.Convert(timeType))
-		_, zoneOffset := t.Zone()
-		switch {
-		case t.Unix() > maxSeconds || t.Unix() < -maxSeconds:
+		if t.Unix() > maxSeconds || t.Unix() < -maxSeconds {
 			return fmt.Errorf("%v is out of range for %s", t, logical)
-		case logical.Meaning == codec.Date && (t.Unix()%secondsPerDay != 0 || t.Nanosecond() != 0):
-			return fmt.Errorf("%v is no date; give midnight in UTC", t)
-		case logical.Meaning == codec.LocalTimestamp && zoneOffset != 0:
-			return fmt.Errorf("%v has a zone, and %s has none; give the wall-clock time as if it were UTC", t, logical)
 		}
-		return nil
+		return checkWallClock(logical, t)
 	}
+}
+
+const secondsPerDay = 24 * 60 * 60
+
+// checkWallClock refuses a date or a local timestamp that would be read back as another day or hour.
+func checkWallClock(logical codec.Logical, t time.Time) error {
+	_, zoneOffset := t.Zone()
+	switch {
+	case logical.Meaning == codec.Date && (t.Unix()%secondsPerDay != 0 || t.Nanosecond() != 0):
+		return fmt.Errorf("%v is no date; give midnight in UTC", t)
+	case logical.Meaning == codec.LocalTimestamp && zoneOffset != 0:
+		return fmt.Errorf("%v has a zone, and %s has none; give the wall-clock time as if it were UTC", t, logical)
+	}
+	return nil
 }
 
 // decimalCheck returns the check of a *big.Rat. It refuses more decimal places than the

@@ -43,7 +43,7 @@ func encodeDecimal(n *Node, v jsontext.Value, x number) ([]byte, *pathError) {
 		if unscaled == nil || !fitsInt32(x.scale) {
 			return nil, outOfRange(n, v)
 		}
-		encoded := AppendBytes(nil, twosComplement(unscaled, 0))
+		encoded := AppendBytes(nil, TwosComplement(unscaled, 0))
 		return AppendLong(encoded, x.scale), nil
 	}
 
@@ -56,11 +56,11 @@ func encodeDecimal(n *Node, v jsontext.Value, x number) ([]byte, *pathError) {
 	if unscaled == nil || tooWideToPad {
 		return nil, outOfRange(n, v)
 	}
-	return twosComplement(unscaled, n.Size), nil
+	return TwosComplement(unscaled, n.Size), nil
 }
 
-// twosComplement returns i in big-endian two's complement. It uses as few bytes as it can, but at least minSize.
-func twosComplement(i *big.Int, minSize int) []byte {
+// TwosComplement returns i in big-endian two's complement. It uses as few bytes as it can, but at least minSize.
+func TwosComplement(i *big.Int, minSize int) []byte {
 	// big.Int gives the bytes of non-negative numbers only. The bytes of a negative i are those of ^i, inverted.
 	negative := i.Sign() < 0
 	nonNegative := i
