@@ -1,37 +1,33 @@
-// Quickstart reads a battery's state into the struct of Battery 1.1, whichever
+// Quickstart reads a battery's state into the generated struct of Battery 1.1, whichever
 // minor wrote it. STATESTORED_SERVER names a server other than the default.
 package main
 
+//go:generate go run ../../cmd/statestored gen go . --package fleet --out fleet
+
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"log"
 	"os"
 
 	"github.com/statestored/statestored/client"
-	"github.com/statestored/statestored/client/typed"
-	"github.com/statestored/statestored/topicpath"
+	"github.com/statestored/statestored/examples/quickstart/fleet"
 )
-
-//go:embed Battery_v1.1.avsc
-var schema string
-
-type battery struct {
-	Percent   int    `avro:"percent"`
-	Chemistry string `avro:"chemistry"`
-}
 
 func main() {
 	c, err := client.New(os.Getenv("STATESTORED_SERVER"), client.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
-	batteries, err := typed.Bind[battery](c, schema)
+	batteries, err := fleet.BindBatteryV1(c)
 	if err != nil {
 		log.Fatal(err)
 	}
-	entry, err := batteries.Get(context.Background(), topicpath.MustParse("Site.berlin.Sensor.7.Battery"))
+	topic, err := fleet.BatteriesTopic("berlin", "7")
+	if err != nil {
+		log.Fatal(err)
+	}
+	entry, err := batteries.Get(context.Background(), topic)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -61,7 +61,8 @@ func rootCommand() *cobra.Command {
 		treeCommand(), watchCommand(),
 		historyCommand(), loadCommand(), migrateCommand(), decodeCommand(), subscriptionCommand())
 	addSection(root, "Registry:",
-		schemaCommand(), topicCommand(), conversionCommand(), ackCommand(), syncCommand(), eventsCommand())
+		schemaCommand(), topicCommand(), conversionCommand(), ackCommand(), syncCommand(), eventsCommand(),
+		genCommand())
 	addSection(root, "Operation:",
 		serveCommand(), demoCommand(), tokenCommand(), exportCommand(), importCommand(), verifyCommand(),
 		compactCommand(), versionCommand())

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 	"github.com/statestored/statestored/internal/expression/celexpr"
 	"github.com/statestored/statestored/internal/storage"
 	"github.com/statestored/statestored/schemareg"
+	"github.com/statestored/statestored/topicpath"
 )
 
 // offlineFlags are for the commands that judge schemas without a server. Those commands
@@ -26,7 +28,7 @@ func (f *offlineFlags) add(cmd *cobra.Command) {
 // newRegistry returns a registry in memory. It starts with those schemas
 // of the --schemas folder that the texts refer to, and is otherwise empty.
 func (f *offlineFlags) newRegistry(ctx context.Context, texts ...[]byte) (*schemareg.Registry, error) {
-	registry, _, err := schemareg.New(ctx, new(memoryLog), nil, celexpr.New(), nil)
+	registry, _, err := schemareg.New(ctx, new(memoryLog), noValues{}, celexpr.New(), nil)
 	if err != nil || f.schemaFolder == "" {
 		return registry, err
 	}
@@ -62,6 +64,15 @@ func registerAndGet(
 	}
 	schema, err := registry.Version(ctx, registration.Type, registration.Version.String())
 	return registration, schema, err
+}
+
+// noValues tells a registry without a store that no schema is in use.
+type noValues struct{}
+
+func (noValues) Count(context.Context) (map[string]int64, error) { return map[string]int64{}, nil }
+
+func (noValues) Find(context.Context, topicpath.Pattern, []string) iter.Seq2[storage.StoredValue, error] {
+	return func(func(storage.StoredValue, error) bool) {}
 }
 
 // A memoryLog keeps a registry's records in memory, in place of a storage engine.

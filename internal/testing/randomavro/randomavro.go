@@ -144,17 +144,26 @@ func (g *schemaGenerator) record(depth int) (schema, name string) {
 }
 
 // Values makes random, valid binary values.
-type Values struct{ *rand.Rand }
+type Values struct {
+	*rand.Rand
+	// InRange keeps decimals and times of day within their logical types. Avro's encoding allows more.
+	InRange bool
+}
 
 // NewValues returns a generator whose values depend only on the seed.
 func NewValues(seed uint64) Values {
-	return Values{rand.New(rand.NewPCG(seed, 9))}
+	return Values{Rand: rand.New(rand.NewPCG(seed, 9))}
 }
 
 // Value returns the next value of a schema.
 func (g Values) Value(s *codec.Schema) []byte { return g.append(nil, s.Root) }
 
 func (g Values) append(dst []byte, n *codec.Node) []byte {
+	if g.InRange {
+		if extended, ok := g.appendInRange(dst, n); ok {
+			return extended
+		}
+	}
 	switch n.Kind {
 	case codec.Boolean:
 		return append(dst, byte(g.IntN(2)))

@@ -1,0 +1,4 @@
+topics:
+  - name: batteries
+    pattern: Site.*.Sensor.*.Battery
+    producer: sensor-{Sensor}
