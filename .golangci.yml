@@ -17,6 +17,8 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    misspell:
+      ignore-rules: [mosquitto]
     # Imports point down through these layers. Each rule forbids a layer's packages in every file but those it
     # lists: tests, the layers above, and the layer itself, whose folders it names with &. A package that is
     # in no layer is a leaf, and may import none of them.
