@@ -8,11 +8,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-rod/rod/lib/input"
 
 	"github.com/statestored/statestored/internal/server"
 	"github.com/statestored/statestored/internal/server/caller"
+	"github.com/statestored/statestored/internal/testing/testkit"
 	"github.com/statestored/statestored/internal/testing/teststore"
 )
 
@@ -201,4 +203,22 @@ func TestEditingAValue(t *testing.T) {
 		p.shows("Saving…")
 		p.MustElementR("button[aria-busy=true]", "^Save$")
 	}, "9007199254740993", "13")
+
+	t.Run("a save keeps the attributes and the time of expiry", func(t *testing.T) {
+		p := tab{p.Page, t, p.url}
+		op := teststore.JSON(noteTopic, note)
+		op.Envelope.Attributes = map[string]string{"origin": "import"}
+		op.Envelope.TTL = time.Hour
+		testkit.Must(store.Apply(t.Context(), op))
+		before := storedEntry(t, store, noteTopic)
+		p.shows("origin")
+		p.press("Edit")
+		p.fill(named("text"), "short")
+		p.KeyActions().Press(input.ControlLeft).Type(input.Enter).MustDo()
+		p.editorCloses()
+		after := storedEntry(t, store, noteTopic)
+		if !after.ExpiresAt.Equal(before.ExpiresAt) || after.Envelope.Attributes["origin"] != "import" {
+			t.Errorf("the entry was %+v, and is %+v", before, after)
+		}
+	})
 }
