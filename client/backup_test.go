@@ -44,7 +44,8 @@ func TestAFailedExportNamesWhoseFaultItIs(t *testing.T) {
 	})
 
 	t.Run("the writer", func(t *testing.T) {
-		for _, free := range []int{0, len(half), len(export) - 1} {
+		// Exports differ in length by a few bytes, because the time in the header drops its final zeros.
+		for _, free := range []int{0, len(half), len(export) - 10} {
 			for _, exporter := range []statestore.Exporter{server.Store, server.Client} {
 				_, err := exporter.Export(t.Context(), &smallDisk{free}, statestore.ExportOptions{})
 				testkit.WantError(t, err, errDiskFull)
