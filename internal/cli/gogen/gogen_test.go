@@ -111,9 +111,11 @@ func TestGeneratedCodeCompilesAndCarriesValues(t *testing.T) {
 	const module = "github.com/statestored/statestored/generated" // This path may import internal packages.
 	dir := t.TempDir()
 	var imports, calls strings.Builder
+	vet := []string{"vet"}
 	for name, folder := range foldersToCompile(t) {
 		source := generate(t, registryOf(t, folder), name)
 		write(t, filepath.Join(dir, name), gogen.FileName, source)
+		vet = append(vet, "./"+name)
 		fmt.Fprintf(&imports, "import %q\n", module+"/"+name)
 		for _, match := range bindFunction.FindAllStringSubmatch(string(source), -1) {
 			bind, schema := name+"."+match[1], name+"."+match[2]
@@ -125,13 +127,13 @@ func TestGeneratedCodeCompilesAndCarriesValues(t *testing.T) {
 	write(t, dir, "all_test.go", fmt.Appendf(nil,
 		"package generated\nimport \"testing\"\n%sfunc TestRoundTrip(t *testing.T) {\n%s}\n", &imports, &calls))
 	for _, name := range []string{"roundtrip_test.go", "hard_test.go"} {
-		write(t, dir, name, testkit.Read(t, filepath.Join("testdata", name)))
+		write(t, dir, name, testkit.Read(t, filepath.Join("testdata", name+".txt")))
 	}
 	write(t, dir, "go.mod", []byte("module "+module+"\ngo 1.26.0\n"))
 	write(t, dir, "go.work", fmt.Appendf(nil, "go 1.26.0\nuse .\nuse %q\n", testkit.Root()))
 
 	const unoptimized = "-gcflags=" + module + "/...=-N -l" // Most of the time goes into compiling generic code.
-	for _, args := range [][]string{{"test", "-vet=off", unoptimized, "."}, {"vet", "./..."}} {
+	for _, args := range [][]string{{"test", "-vet=off", unoptimized, "."}, vet} {
 		cmd := exec.CommandContext(t.Context(), testkit.Program(t, "go"), args...)
 		cmd.Dir = dir
 		cmd.Env = append(cmd.Environ(), "GOWORK="+filepath.Join(dir, "go.work"), "HARD_SCHEMAS="+hardSchemas)
