@@ -63,8 +63,8 @@ func Generate(ctx context.Context, registry Registry, packageName string) ([]byt
 	for _, m := range majors {
 		f.printMajor(m)
 	}
-	for _, definition := range definitions {
-		if err := f.printDefinition(definition); err != nil {
+	for i, name := range definitionNames(definitions) {
+		if err := f.printDefinition(definitions[i], name); err != nil {
 			return nil, err
 		}
 	}

@@ -122,14 +122,14 @@ func children(n *codec.Node) []*codec.Node {
 	return nodes
 }
 
-// qualifiedNames returns three Go names for a full name: without its namespace, with the namespace's
-// last part, and with all of it. For org.geo.Spot they are Spot, GeoSpot and OrgGeoSpot.
+// qualifiedNames returns four Go names for a full name: without its namespace, with the namespace's last part,
+// with all of it, and spelled out. For org.geo.Spot they are Spot, GeoSpot, OrgGeoSpot and X_org_dot_geo_dot_Spot.
 func qualifiedNames(prefix, fullName, suffix string) []string {
 	parts := strings.Split(fullName, ".")
 	lastParts := func(count int) string {
 		return prefix + exported(strings.Join(parts[max(0, len(parts)-count):], ".")) + suffix
 	}
-	return []string{lastParts(1), lastParts(2), lastParts(len(parts))}
+	return []string{lastParts(1), lastParts(2), lastParts(len(parts)), prefix + spelledOut(fullName) + suffix}
 }
 
 // embeds reports whether the record n is target, or has it in a field with no union, array or map

@@ -91,6 +91,11 @@ func exported(name string) string {
 	return name
 }
 
+var punctuation = strings.NewReplacer("_", "__", ".", "_dot_", "-", "_dash_")
+
+// spelledOut returns an exported Go name that no other name gives: set-point gives X_set_dash_point.
+func spelledOut(name string) string { return "X_" + punctuation.Replace(name) }
+
 // symbolName returns what follows the enum's name in a symbol's constant: LOW_POWER gives LowPower.
 func symbolName(symbol string) string {
 	if symbol == strings.ToUpper(symbol) {

@@ -9,14 +9,23 @@ import (
 	"github.com/statestored/statestored/topicpath"
 )
 
+// definitionNames returns what the names of each definition's functions start with.
+func definitionNames(definitions []schemareg.Definition) []string {
+	var choices [][]string
+	for _, d := range definitions {
+		choices = append(choices, []string{exported(d.Name), spelledOut(d.Name)})
+	}
+	return scope{}.takeAll(choices)
+}
+
 // printDefinition prints the functions that return a definition's topics and its pattern.
-func (f *file) printDefinition(d schemareg.Definition) error {
+func (f *file) printDefinition(d schemareg.Definition, name string) error {
 	parameters, segments, err := topicArguments(d.Pattern)
 	if err != nil {
 		return err
 	}
-	topic := f.names.take(exported(d.Name) + "Topic")
-	pattern := f.names.take(exported(d.Name) + "Pattern")
+	topic := f.names.take(name + "Topic")
+	pattern := f.names.take(name + "Pattern")
 	f.imports[topicpathPath] = true
 
 	f.linef("")
