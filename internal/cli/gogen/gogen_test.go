@@ -70,6 +70,14 @@ func TestTheSchemaConstantIsTheRegisteredSchema(t *testing.T) {
 	}
 }
 
+func TestADocMayHaveAnyNumberOfBackquotes(t *testing.T) {
+	doc := strings.Repeat("`", 60_000)
+	folder := fstest.MapFS{"a.avsc": {Data: []byte(`{"type": "record", "name": "A", "fields": [], "doc": "` + doc + `"}`)}}
+	if source := generate(t, registryOf(t, folder), "p"); !bytes.Contains(source, []byte(`\"doc\": \"`+doc+`\"`)) {
+		t.Error("the schema's constant lacks the doc")
+	}
+}
+
 // foldersToCompile returns folders of schemas, by the name of the package to generate.
 func foldersToCompile(t *testing.T) map[string]fs.FS {
 	folders := map[string]fs.FS{

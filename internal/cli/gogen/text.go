@@ -49,6 +49,9 @@ func wrap(paragraph string) []string {
 	return lines
 }
 
+// maxEscapes is how often a raw string may be interrupted. Go's parser refuses a very long chain of +.
+const maxEscapes = 200
+
 // schemaLiteral returns a Go expression for a schema's text. It indents the JSON, unless that makes it too large.
 func schemaLiteral(text string) string {
 	var indented bytes.Buffer
@@ -56,13 +59,18 @@ func schemaLiteral(text string) string {
 		text = indented.String()
 	}
 	var literal strings.Builder
+	escapes := 0
 	for _, r := range text {
 		fitsRawString := r != '`' && (unicode.IsPrint(r) || r == '\n')
 		if fitsRawString {
 			literal.WriteRune(r)
 		} else {
 			literal.WriteString("` + " + strconv.Quote(string(r)) + " + `")
+			escapes++
 		}
+	}
+	if escapes > maxEscapes {
+		return strconv.Quote(text)
 	}
 	return "`" + literal.String() + "`"
 }
