@@ -184,8 +184,14 @@ func (r *Reader[T]) Decode(ctx context.Context, message []byte) (Entry[T], error
 }
 
 func (r *Reader[T]) decodeFrame(ctx context.Context, frame []byte) (Entry[T], error) {
+	// Backend lacks the method, so that programs' own backends keep compiling.
+	ids, ok := r.backend.(framing.Lookup)
+	if !ok {
+		return Entry[T]{}, errcode.UnsupportedFormat.Errorf(
+			"a Confluent frame needs a backend with the method SchemaByID, such as a client or a store")
+	}
 	var entry statestore.Entry
-	if err := framing.Open(ctx, r.backend, slices.Clone(frame), &entry.Envelope); err != nil {
+	if err := framing.Open(ctx, ids, slices.Clone(frame), &entry.Envelope); err != nil {
 		return Entry[T]{}, err
 	}
 	decoded, err := r.DecodeEntry(ctx, entry)

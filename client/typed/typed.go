@@ -36,7 +36,6 @@ type Backend interface {
 	Apply(ctx context.Context, op statestore.Op) (statestore.Result, error)
 	Watch(ctx context.Context, opts statestore.WatchOptions) iter.Seq2[statestore.Event, error]
 	Schema(ctx context.Context, fp fingerprint.Fingerprint) (*schemareg.Schema, error)
-	SchemaByID(ctx context.Context, id int) (*schemareg.Schema, error)
 	Receive(ctx context.Context, subscription string, opts statestore.ReceiveOptions) ([]statestore.Message, error)
 	Settle(
 		ctx context.Context, subscription string, settlements []statestore.Settlement,

@@ -156,10 +156,20 @@ func (r response) answer() map[string]any {
 	if r.header.Get("Cache-Control") == "no-cache" {
 		r.header.Set("Cache-Control", "no-store") // Under either, every request reaches the server.
 	}
+	answer := map[string]any{"header": r.header, "body": []byte(r.body)}
 	if json.Valid([]byte(r.body)) {
-		return map[string]any{"header": r.header, "body": json.RawMessage(r.body)}
+		answer["body"] = json.RawMessage(r.body)
 	}
-	return map[string]any{"header": r.header, "body": []byte(r.body)}
+	// These headers are sets, which may gain members as an object may gain keys.
+	for _, name := range []string{"Allow", "Vary"} {
+		members := map[string]bool{}
+		for member := range strings.FieldsSeq(strings.ReplaceAll(r.header.Get(name), ",", " ")) {
+			members[member] = true
+		}
+		answer[name] = members
+		r.header.Del(name)
+	}
+	return answer
 }
 
 // checkHTTP sends the same requests to both servers, and compares statuses, headers and bodies.
