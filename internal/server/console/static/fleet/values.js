@@ -1,6 +1,6 @@
 // The page with the live table, and the form that selects its values.
 import { get } from '../shell/api.js';
-import { code, el, empty, field, heading, href, link, submitting } from '../shell/dom.js';
+import { code, el, empty, field, heading, href, link, submitting, textInput } from '../shell/dom.js';
 import { may } from '../shell/session.js';
 import { update } from '../shell/update.js';
 import { liveTable } from './table.js';
@@ -28,8 +28,8 @@ export function valuesPage(visit) {
 /** @param {Visit} visit */
 function selectorForm(visit) {
   const { match, under, type, where } = visit.query;
-  const pattern = textInput('pattern', match ?? under, 'e.g. Site.*.Sensor');
-  const filter = textInput('where', where, 'e.g. value.percent < 20');
+  const pattern = textInput('pattern', match ?? under, { placeholder: 'e.g. Site.*.Sensor', class: 'mono' });
+  const filter = textInput('where', where, { placeholder: 'e.g. value.percent < 20', class: 'mono' });
   const typeMenu = el('select', { id: 'type', onchange: apply }, typeOptions([], type));
   if (may('registry')) keepTypesCurrent(visit, typeMenu);
 
@@ -50,17 +50,6 @@ function selectorForm(visit) {
     (may('registry') || Boolean(type)) && field('Type', typeMenu),
     field('Where', filter),
     el('button', { id: 'apply', class: 'primary' }, 'Apply'));
-}
-
-/**
- * @param {string} id
- * @param {string | undefined} value
- * @param {string} placeholder
- */
-function textInput(id, value, placeholder) {
-  return el('input', {
-    id, value, placeholder, class: 'mono', autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false',
-  });
 }
 
 /**

@@ -1,8 +1,7 @@
 // The inputs for a conversion's fields, drops and examples.
-import { code, el, field } from '../shell/dom.js';
+import { code, el, field, reasonOf, verbatim } from '../shell/dom.js';
 import { format, parse } from '../shell/json.js';
-import { reasonOf } from '../shell/messages.js';
-import { listInput, refuseRepeats, verbatim } from './inputs.js';
+import { listInput, refuseRepeats } from './inputs.js';
 
 /** @import { Json } from '../shell/json.js' */
 /** @import { Conversion } from './model.js' */

@@ -1,8 +1,8 @@
 // The form that makes a definition, or edits one.
 import { actionForm } from '../shell/actions.js';
 import { get, send } from '../shell/api.js';
-import { card, code, el, field, heading, href, link, notice, row } from '../shell/dom.js';
-import { listInput, refuseRepeats, textInput } from './inputs.js';
+import { card, code, el, field, heading, href, link, notice, row, textInput } from '../shell/dom.js';
+import { listInput, refuseRepeats } from './inputs.js';
 import { producersOf } from './model.js';
 import { goWithOutcome, warningNotices } from './parts.js';
 import { changesBetween, latestToChange, refuseTakenName } from './save.js';

@@ -1,17 +1,7 @@
 // The inputs of the registry's forms.
-import { button, el } from '../shell/dom.js';
+import { button, el, verbatim } from '../shell/dom.js';
 
-/** @import { Attributes, Content } from '../shell/dom.js' */
-
-/** Attributes for text that is not prose. */
-export const verbatim = { autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false' };
-
-/**
- * @param {string} id
- * @param {string | number | undefined} value
- * @param {Attributes} [attributes]
- */
-export const textInput = (id, value, attributes) => el('input', { id, value, ...verbatim, ...attributes });
+/** @import { Content } from '../shell/dom.js' */
 
 /**
  * A list whose rows can be edited, added and removed. Each cell is a text area, so that it keeps any line breaks.

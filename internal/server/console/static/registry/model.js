@@ -81,8 +81,5 @@
  * @property {Conversion[]} conversions
  */
 
-/** @param {string} version such as "2.1" */
-export const majorOf = version => Number.parseInt(version, 10);
-
 /** @param {Definition} definition */
 export const producersOf = ({ producer, producers }) => producers ?? (producer ? [producer] : []);

@@ -1,9 +1,8 @@
 // The form in which a schema is tried, and then registered. Its text is kept as a draft until then.
 import { actionButton, actionForm, confirmAction } from '../shell/actions.js';
 import { problemOf, request, send, url } from '../shell/api.js';
-import { button, card, el, fill, href, notice, row } from '../shell/dom.js';
+import { button, card, el, fill, href, notice, row, verbatim } from '../shell/dom.js';
 import { draft, may } from '../shell/session.js';
-import { verbatim } from './inputs.js';
 import { goWithOutcome, refusal, warningNotices } from './parts.js';
 
 /** @import { Content } from '../shell/dom.js' */

@@ -1,8 +1,7 @@
 // The form that makes a subscription, or edits one.
 import { actionForm } from '../shell/actions.js';
 import { get, send } from '../shell/api.js';
-import { card, el, field, heading, href, link, notice, row } from '../shell/dom.js';
-import { textInput } from './inputs.js';
+import { card, el, field, heading, href, link, notice, row, textInput } from '../shell/dom.js';
 import { goWithOutcome } from './parts.js';
 import { changesBetween, latestToChange, refuseTakenName } from './save.js';
 

@@ -2,10 +2,10 @@
 import { get } from '../shell/api.js';
 import { badge, card, el, empty, href, link, row } from '../shell/dom.js';
 import { update } from '../shell/update.js';
+import { majorOf } from '../shell/version.js';
 import { conversionForm } from './conversionform.js';
 import { consumersStep, retirementStep } from './majors.js';
 import { migrationForm } from './migrationform.js';
-import { majorOf } from './model.js';
 import { counted, menu, tabs } from './parts.js';
 
 /** @import { Content } from '../shell/dom.js' */

@@ -141,10 +141,16 @@ export function notice(tone, ...children) {
 }
 
 /**
+ * Returns the text of something that was thrown.
+ * @param {unknown} error
+ */
+export const reasonOf = error => error instanceof Error ? error.message : String(error);
+
+/**
  * A notice for something that was thrown.
  * @param {unknown} error
  */
-export const failure = error => notice('error', error instanceof Error ? error.message : String(error));
+export const failure = error => notice('error', reasonOf(error));
 
 /**
  * Shows an RFC 3339 time in UTC, to the second. It shows nothing if there is no time.
@@ -171,7 +177,7 @@ export function heading(text, ...beside) {
  * @param {string[]} [columns] the names of the columns, which label the cells on a phone
  * @param {string} [key] identifies the row for update
  */
-export function tableRow(cells, columns, key) {
+function tableRow(cells, columns, key) {
   return el('tr', { 'data-key': key }, cells.map((cell, i) => el('td', { 'data-label': columns?.[i] }, cell)));
 }
 
@@ -197,6 +203,16 @@ export function facts(pairs) {
     .map(([name, value]) => el('tr', null, el('th', { scope: 'row' }, name), el('td', null, value)));
   return el('table', { class: 'facts' }, el('tbody', null, rows));
 }
+
+/** Attributes for text that is not prose. */
+export const verbatim = { autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false' };
+
+/**
+ * @param {string} id
+ * @param {string | number | undefined} value
+ * @param {Attributes} [attributes]
+ */
+export const textInput = (id, value, attributes) => el('input', { id, value, ...verbatim, ...attributes });
 
 /**
  * A form's control with its label above it, and an optional hint below.
@@ -224,41 +240,4 @@ export function submitting(action) {
     event.preventDefault();
     action();
   };
-}
-
-/**
- * Makes a table that shows its first page of rows, and a footer with a button that loads the next page.
- * @template Cursor
- * @param {string[]} columns
- * @param {(cursor?: Cursor) => Promise<{rows: Content[][], next?: Cursor}>} load gets no cursor for the first page
- * @param {Content} whenEmpty is shown instead of a table without rows
- * @returns {Promise<[table: HTMLTableElement, footer: HTMLElement]>}
- */
-export async function pagedTable(columns, load, whenEmpty) {
-  const listing = table(columns, []);
-  const body = listing.tBodies[0];
-  const footer = el('div');
-
-  /** @param {Cursor} [cursor] */
-  async function appendPage(cursor) {
-    let page = await load(cursor);
-    while (page.rows.length === 0 && page.next) page = await load(page.next); // An empty page need not be the last.
-    body.append(...page.rows.map(cells => tableRow(cells, columns)));
-
-    const isEmpty = body.rows.length === 0;
-    listing.hidden = isEmpty;
-    fill(footer, isEmpty && whenEmpty, page.next ? moreButton(page.next) : null);
-  }
-
-  /** @param {Cursor} cursor */
-  function moreButton(cursor) {
-    const more = button('More', () => {
-      more.disabled = true;
-      appendPage(cursor).catch(error => fill(footer, failure(error)));
-    });
-    return more;
-  }
-
-  await appendPage();
-  return [listing, footer];
 }

@@ -1,5 +1,5 @@
 // Messages that float over the page, so that they are in view wherever it is scrolled. Leaving the page clears them.
-import { el, fill } from './dom.js';
+import { el, fill, reasonOf } from './dom.js';
 
 const area = /** @type {HTMLElement} */ (document.getElementById('messages'));
 const successLastsMs = 5000;
@@ -34,12 +34,6 @@ export function clearMessages() {
   shown.clear();
   fill(area);
 }
-
-/**
- * Returns the text of something that was thrown.
- * @param {unknown} error
- */
-export const reasonOf = error => error instanceof Error ? error.message : String(error);
 
 /**
  * Shows something that was thrown, unless it only says that a request was aborted.

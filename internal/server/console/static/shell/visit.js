@@ -1,6 +1,6 @@
 // A page's lifetime, from being opened to being left.
-import { el, href } from './dom.js';
-import { clearMessage, reasonOf, showMessage } from './messages.js';
+import { el, href, reasonOf } from './dom.js';
+import { clearMessage, showMessage } from './messages.js';
 import { update } from './update.js';
 
 /** @import { Content } from './dom.js' */

@@ -1,13 +1,12 @@
 // The card that edits a value: its buttons, its draft, and what it says when a save is refused.
 import { actionButton, actionForm, confirmAction } from '../shell/actions.js';
 import { problemOf } from '../shell/api.js';
-import { button, card, el, faint, row } from '../shell/dom.js';
+import { button, card, el, faint, row, verbatim } from '../shell/dom.js';
 import { format, parseObject } from '../shell/json.js';
 import { showSuccess } from '../shell/messages.js';
 import { draft, may, session } from '../shell/session.js';
 import { update } from '../shell/update.js';
 import { slotElement } from './controls.js';
-import { verbatim } from './inputs.js';
 import { clearMistakes, mistakeOf, showMistakes } from './mistakes.js';
 import { valueInput } from './modes.js';
 import { isConflict, save, saveOverLatest } from './save.js';

@@ -1,5 +1,5 @@
 // The controls for values that have no parts: texts, numbers, times, symbols and booleans.
-import { el } from '../shell/dom.js';
+import { el, verbatim } from '../shell/dom.js';
 import { ExactNumber } from '../shell/json.js';
 import { applyEdit } from './linebreaks.js';
 import { nameOf } from './paths.js';
@@ -8,8 +8,6 @@ import { jsonKindsOf } from './shape.js';
 /** @import { Json } from '../shell/json.js' */
 /** @import { Control } from './controls.js' */
 /** @import { Type } from './schema.js' */
-
-export const verbatim = { spellcheck: 'false', autocomplete: 'off', autocapitalize: 'off' };
 
 const jsonNumber = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
 const nonFinite = ['NaN', 'Infinity', '-Infinity'];

@@ -1,8 +1,7 @@
 // The two ways to edit a value, as a form and as JSON, and the buttons that switch between them.
-import { button, el, fill } from '../shell/dom.js';
+import { button, el, fill, verbatim } from '../shell/dom.js';
 import { format, parse } from '../shell/json.js';
 import { controlFor, slot } from './controls.js';
-import { verbatim } from './inputs.js';
 import { showMistakes } from './mistakes.js';
 import { leavesOf } from './paths.js';
 import { misfit } from './shape.js';

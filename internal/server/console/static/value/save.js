@@ -1,8 +1,8 @@
 // Stores an edited value. Each write names the revision that it replaces, so none undoes a change unseen.
 import { getExact, problemOf, send } from '../shell/api.js';
 import { format } from '../shell/json.js';
+import { majorOf } from '../shell/version.js';
 import { merge } from './merge.js';
-import { majorOf } from './writer.js';
 
 /** @import { ApiObject, Json, JsonObject } from '../shell/json.js' */
 /** @import { Writer } from './writer.js' */

@@ -1,7 +1,7 @@
 // Turns a topic's changes into series of numbers to plot.
 import { ExactNumber } from '../shell/json.js';
+import { majorOf } from '../shell/version.js';
 import { leavesOf } from './paths.js';
-import { majorOf } from './writer.js';
 
 /** @import { ApiObject } from '../shell/json.js' */
 

@@ -45,8 +45,3 @@ export async function defaultFingerprint(topic, resolution, signal) {
   const { fingerprint } = await get(['types', type, 'versions', String(default_major)], {}, signal);
   return fingerprint;
 }
-
-/**
- * @param {string} version such as "1.2"
- */
-export const majorOf = version => version.split('.')[0];
