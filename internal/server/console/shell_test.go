@@ -31,6 +31,11 @@ func TestSigningIn(t *testing.T) {
 	p.enter("#token", tokens.For("guest", "read:Site.oslo.>"))
 	p.shows("Signed in as guest", "Oslo greenhouse", "Sensor")
 	p.lacks("berlin")
+	p.MustElement(`main a[href^="#/fingerprint/"]`).MustClick()
+	p.shows("In Java")
+	if p.MustHas(`main a[href^="#/types/"]`) {
+		t.Error("a schema's page links to its type, which this token may not see")
+	}
 	p.open("overview")
 	p.shows("may not read the registry", "Recent refusals")
 	p.open("values")

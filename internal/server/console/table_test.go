@@ -144,3 +144,14 @@ func TestLargeTableDrawsOnlyWhatIsInView(t *testing.T) {
 		t.Errorf("the CSV has %d lines", lines)
 	}
 }
+
+func TestCSVMarksAValueThatIsKeptElsewhere(t *testing.T) {
+	store, _ := meters(t, 2)
+	moveElsewhere(t, store, "Site.1.Meter")
+	p := openConsole(t, store)
+	p.open("values")
+	p.shows("kept elsewhere")
+	if csv := p.csv(); !strings.Contains(csv, "Site.1.Meter,1,,,kept elsewhere,") {
+		t.Errorf("got %q", csv)
+	}
+}

@@ -1,7 +1,7 @@
 // Saves a table as a CSV file for a spreadsheet.
 import { el } from '../shell/dom.js';
 
-/** @import { Cell, Column, Row } from './rows.js' */
+/** @import { Column, Row } from './rows.js' */
 
 /**
  * Writes a text as one field. If a spreadsheet would take the text for a formula, an apostrophe goes in front.
@@ -13,8 +13,14 @@ function textField(text) {
   return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
 
-/** @param {Cell | undefined} cell */
-function cellField(cell) {
+/**
+ * A row without a value says why in place of its version, as in the table. Its fields would otherwise pass for nulls.
+ * @param {Row} row
+ * @param {string} column
+ */
+function cellField(row, column) {
+  if (column === 'version' && row.note) return row.note;
+  const cell = row.cells.get(column);
   if (!cell || cell.kind === 'null') return '';
   return cell.kind === 'number' ? cell.text : textField(cell.text);
 }
@@ -25,7 +31,7 @@ function cellField(cell) {
  */
 export function downloadCSV(columns, rows) {
   const header = ['topic', ...columns.map(({ name }) => name === 'age' ? 'stored_at' : name)].map(textField);
-  const records = rows.map(row => [textField(row.topic), ...columns.map(({ name }) => cellField(row.cells.get(name)))]);
+  const records = rows.map(row => [textField(row.topic), ...columns.map(({ name }) => cellField(row, name))]);
   const lines = [header, ...records].map(fields => `${fields.join(',')}\r\n`);
   const byteOrderMark = '\uFEFF'; // Without it, Excel does not read the file as UTF-8.
   const address = URL.createObjectURL(new Blob([byteOrderMark, ...lines], { type: 'text/csv' }));

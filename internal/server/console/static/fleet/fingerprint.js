@@ -56,11 +56,11 @@ export async function fingerprintPage({ name, signal }) {
     heading(`${type} ${schema.get('version')}`),
     may('registry') && await sharedFingerprintCard(type, fingerprint, signal),
     card(null, facts([
-      ['Type', link(type, 'types', type)],
+      ['Type', may('registry') ? link(type, 'types', type) : type],
       ['Fingerprint', code(fingerprint)],
       ['In Java', code(`${BigInt.asIntN(64, BigInt(`0x${fingerprint}`))}L`)],
       ['SHA-256', code(schema.get('sha256'))],
-      ['Values', link('List those that it wrote', 'values', '', { fingerprint })],
+      ['Values', may('read') && link('List those that it wrote', 'values', '', { fingerprint })],
     ])),
     card('Schema', el('pre', null, format(schema.get('schema')))),
   ];

@@ -1,6 +1,8 @@
 // The registry's history, newest first, with filters, and with each new event as it happens.
 import { get, parseAnswer, url } from '../shell/api.js';
-import { button, card, code, el, empty, faint, field, heading, link, row, table, textInput, time } from '../shell/dom.js';
+import {
+  button, card, code, el, empty, faint, field, heading, link, row, table, textInput, time,
+} from '../shell/dom.js';
 import { showError } from '../shell/messages.js';
 import { follow } from '../shell/stream.js';
 import { update } from '../shell/update.js';

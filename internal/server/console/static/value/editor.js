@@ -59,6 +59,7 @@ export async function openEditor({ name: topic, signal }, start, onClose) {
   const initialText = input.text();
   let isSaving = false;
   let wasRefused = false;
+  let isGone = false;
 
   const hasEdits = () => Boolean(start.isDraft) || input.text() !== initialText || input.read().mistakes.length > 0;
 
@@ -122,9 +123,14 @@ export async function openEditor({ name: topic, signal }, start, onClose) {
     update(conflict, el('div', { class: 'notice warning conflict' },
       el('p', { role: 'alert' },
         el('b', null, wasRefused ? 'Not saved: someone else wrote first. ' : 'The value has changed since you began. '),
-        base ? 'You can put your changes on top of the new value. Other fields stay as they are now.'
-          : 'You can replace the new value with yours.'),
+        conflictOffer()),
       actionButton('Save mine over it', () => submit(saveOverLatest))));
+  }
+
+  function conflictOffer() {
+    if (isGone) return 'The topic has no value now. You can store all of yours.';
+    if (!base?.has('value')) return 'You can replace the new value with yours.';
+    return 'You can put your changes on top of the new value. Other fields stay as they are now.';
   }
 
   const knownProducers = [resolution?.producer, ...resolution?.producers ?? [], base?.get('producer')?.get('id')];
@@ -161,7 +167,10 @@ export async function openEditor({ name: topic, signal }, start, onClose) {
     /** @param {ApiObject | null} latest what the topic holds now */
     setLatest(latest) {
       const hasChanged = latest?.get('revision').text !== base?.get('revision').text;
-      if (hasChanged && !isSaving) showConflict();
+      isGone = latest === null;
+      if (isSaving) return;
+      if (hasChanged) showConflict();
+      else update(conflict);
     },
   };
 }

@@ -11,6 +11,7 @@ import { merge } from './merge.js';
  * @typedef {object} Edit
  * @property {string} topic
  * @property {ApiObject | null} base the entry that the user began with, or null if the topic had no value
+ * @property {ApiObject | null} [metadata] the entry whose metadata the value keeps; base by default
  * @property {Writer} [writer] the schema of value; the server chooses if there is none
  * @property {Json} value
  * @property {string} producer is empty for the user's own identity
@@ -29,9 +30,10 @@ export const isConflict = error => problemOf(error)?.code === 'revision_mismatch
  * @param {Edit} edit
  * @param {string} [fingerprint]
  */
-export async function save({ topic, base, writer, value, producer }, fingerprint = writer?.fingerprint) {
+export async function save(edit, fingerprint = edit.writer?.fingerprint) {
+  const { topic, base, metadata = base, value, producer } = edit;
   /** @type {JsonObject} */
-  const entry = new Map([...base ?? []].filter(([name]) => keptMetadata.includes(name)));
+  const entry = new Map([...metadata ?? []].filter(([name]) => keptMetadata.includes(name)));
   entry.set('value', value);
   if (fingerprint) entry.set('fingerprint', fingerprint);
   if (producer) entry.set('producer', new Map([['id', producer], ['kind', 'user']]));
@@ -62,10 +64,15 @@ export async function saveOverLatest(edit) {
  */
 function saveOver(latest, edit) {
   const { base, writer } = edit;
-  if (!base || !writer || !latest?.has('value')) return save({ ...edit, base: latest });
-  if (majorOf(latest.get('version')) !== majorOf(writer.version)) {
-    throw new Error(`Not saved: the value now has version ${latest.get('version')}, whose fields may mean ` +
-      'something else. Cancel, and edit it again.');
+  if (!latest) return save({ ...edit, base: null, metadata: base });
+  if (!base?.has('value') || !writer) return save({ ...edit, base: latest });
+  if (!latest.has('value')) throw new Error('Not saved: the value is now kept elsewhere, so its fields are unknown.');
+
+  // The base has another major than the edit if the user restores an earlier value.
+  const otherMajor = [latest, base].find(entry => majorOf(entry.get('version')) !== majorOf(writer.version));
+  if (otherMajor) {
+    throw new Error(`Not saved: edits in version ${writer.version} cannot be merged with version ` +
+      `${otherMajor.get('version')}, whose fields may mean something else. Cancel, and edit it again.`);
   }
   const value = merge(writer.type, base.get('value'), edit.value, latest.get('value')) ?? null;
   return save({ ...edit, base: latest, value }, latest.get('fingerprint'));
