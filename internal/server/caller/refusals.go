@@ -93,9 +93,16 @@ func (c *Caller) noteRefusal(topic topicpath.Topic, err error) {
 
 // noteRefusedTxn records the error of a transaction under the operation that caused it, if one did.
 func (c *Caller) noteRefusedTxn(ops []statestore.Op, err error) {
-	if failed, ok := errors.AsType[*statestore.TxnError](err); ok {
-		c.noteRefusal(ops[failed.Op].Envelope.Topic, err)
+	failed, ok := errors.AsType[*statestore.TxnError](err)
+	if !ok {
+		return
 	}
+	topic := ops[failed.Op].Envelope.Topic
+	if errors.Is(err, errcode.InvalidRequest) && topic.Root() != ops[0].Envelope.Topic.Root() {
+		// The store's error names the first operation's root entity, which a reader of this topic may not know of.
+		err = errcode.InvalidRequest.Errorf("a transaction stays within one root entity, but this one has several")
+	}
+	c.noteRefusal(topic, err)
 }
 
 // Refusals returns the writes that this server has refused lately in the caller's tenant, newest

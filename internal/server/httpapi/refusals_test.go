@@ -80,6 +80,16 @@ func TestRecentRefusals(t *testing.T) {
 	}
 }
 
+func TestARefusalNamesNoOtherTopic(t *testing.T) {
+	s, tokens := serveWithTokens(t)
+	const ops = `{"ops":[{"topic":"Site.hidden.Pump","value":{"rpm":1}},{"topic":"Site.1.Pump","value":{"rpm":1}}]}`
+	s.answerAs(tokens.For("plc", "write:Site.>"), "POST /v1/txn", ops)
+	got := string(s.answerAs(tokens.For("r", "read:Site.1.>"), "GET /v1/refusals", ""))
+	if !strings.Contains(got, "one root entity") || strings.Contains(got, "hidden") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestWhoAmI(t *testing.T) {
 	s, tokens := serveWithTokens(t)
 	token := tokens.For("plc", "registry", "write:Host.{identity}.>", "read:Site.>", "work:jobs")
