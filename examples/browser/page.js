@@ -13,6 +13,7 @@ form.addEventListener('submit', async (submission) => {
   submission.preventDefault();
   watching.abort();
   watching = new AbortController();
+  status.textContent = 'Connecting…';
   const options = { server: form.server.value, token: form.token.value, match: form.match.value };
   for await (const event of watch({ ...options, signal: watching.signal })) {
     apply(event);

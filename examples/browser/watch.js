@@ -20,7 +20,7 @@ const maxSilenceMilliseconds = 15_000;
 export async function* watch({ server, token, match, signal }) {
   let cursor = '';
   while (!signal.aborted) {
-    const url = new URL('/v1/watch', server);
+    const url = new URL(`${server.replace(/\/$/, '')}/v1/watch`); // Behind a proxy, the server's URL may have a path.
     url.searchParams.set('match', match);
     if (cursor) url.searchParams.set('cursor', cursor);
     else yield { kind: 'reset', data: {} }; // Without a cursor, all the current values follow.
@@ -39,6 +39,7 @@ export async function* watch({ server, token, match, signal }) {
         if (fields.event) yield { kind: fields.event, data: JSON.parse(fields.data) };
         if (fields.event === 'problem') return;
       }
+      throw new Error('the stream has ended, or has fallen silent');
     } catch (error) {
       if (!signal.aborted) yield { kind: 'stale', data: { detail: String(error) } };
     }

@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -25,12 +26,13 @@ func TestTheExamplePageWatchesFromAnotherOrigin(t *testing.T) {
 	reader := tokens.For("dashboard", "read:Site.>")
 	access := tokens.Access
 	access.Origins = []string{pages.URL}
-	api := httptest.NewServer(server.Handler(store, access, slog.New(slog.DiscardHandler)))
+	handler := http.StripPrefix("/behind/a/proxy", server.Handler(store, access, slog.New(slog.DiscardHandler)))
+	api := httptest.NewServer(handler)
 	t.Cleanup(api.Close)
 
 	p := newTab(t, "http://127.0.0.1:") // It may call both servers.
 	p.MustNavigate(pages.URL).MustWaitLoad()
-	p.fill("[name=server]", api.URL)
+	p.fill("[name=server]", api.URL+"/behind/a/proxy/")
 	p.fill("[name=match]", "Site.*.Pump")
 	p.enter("[name=token]", "wrong")
 	p.shows("Stopped:")
@@ -42,4 +44,19 @@ func TestTheExamplePageWatchesFromAnotherOrigin(t *testing.T) {
 	put("Site.2.Pump")
 	p.shows("Site.2.Pump", "Up to date.")
 	p.lacks("Site.1.Pump")
+}
+
+func TestTheExamplePageSaysWhenItsStreamHasEnded(t *testing.T) {
+	routes := http.NewServeMux()
+	routes.Handle("/", http.FileServer(http.Dir(testkit.Root("examples/browser"))))
+	routes.HandleFunc("/v1/watch", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "event: synced\ndata: {}\n\n") // The page shows whether this has arrived.
+	})
+	web := httptest.NewServer(routes)
+	t.Cleanup(web.Close)
+
+	p := newTab(t, web.URL)
+	p.MustNavigate(web.URL).MustWaitLoad()
+	p.enter("[name=server]", web.URL)
+	p.shows("Out of date", "the stream has ended")
 }
