@@ -2,18 +2,13 @@ package console_test
 
 import (
 	"fmt"
-	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/go-rod/rod/lib/input"
 
-	"github.com/statestored/statestored/internal/server"
-	"github.com/statestored/statestored/internal/server/caller"
 	"github.com/statestored/statestored/internal/testing/testkit"
 	"github.com/statestored/statestored/internal/testing/teststore"
 )
@@ -107,17 +102,7 @@ func TestANewValueStartsFromItsSchema(t *testing.T) {
 func TestEditingAValue(t *testing.T) {
 	store := emptyStore(t)
 	teststore.Register(t, store.Registry(), noteSchema)
-	api := server.Handler(store, caller.Access{}, slog.New(slog.DiscardHandler))
-	var puts sync.Mutex // A test holds it to make a save slow.
-	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodPut {
-			puts.Lock()
-			defer puts.Unlock()
-		}
-		api.ServeHTTP(w, r)
-	}))
-	t.Cleanup(web.Close)
-	p := newTab(t, web.URL)
+	p, puts := openSlowConsole(t, store, http.MethodPut)
 	p.open("values/" + noteTopic)
 
 	// Each case starts with the note in an open editor, and ends with it stored after some replacements.

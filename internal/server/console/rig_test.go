@@ -3,9 +3,13 @@ package console_test
 import (
 	"flag"
 	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,6 +19,8 @@ import (
 	"github.com/go-rod/rod/lib/proto"
 
 	"github.com/statestored/statestored/internal/cli/demo"
+	"github.com/statestored/statestored/internal/server"
+	"github.com/statestored/statestored/internal/server/caller"
 	"github.com/statestored/statestored/internal/testing/testkit"
 	"github.com/statestored/statestored/internal/testing/teststore"
 	"github.com/statestored/statestored/statestore"
@@ -59,6 +65,21 @@ func demoStore(t *testing.T) *statestore.Store {
 // openConsole serves a store without authentication, and returns a blank tab for it.
 func openConsole(t *testing.T, store *statestore.Store) tab {
 	return newTab(t, teststore.Serve(t, store))
+}
+
+// openSlowConsole is openConsole with a lock. While a test holds the lock, the requests with one method wait.
+func openSlowConsole(t *testing.T, store *statestore.Store, method string) (tab, *sync.Mutex) {
+	api := server.Handler(store, caller.Access{}, slog.New(slog.DiscardHandler))
+	var lock sync.Mutex
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == method {
+			lock.Lock()
+			defer lock.Unlock()
+		}
+		api.ServeHTTP(w, r)
+	}))
+	t.Cleanup(web.Close)
+	return newTab(t, web.URL), &lock
 }
 
 // A tab fails its test on any uncaught error, and on any request for another server.

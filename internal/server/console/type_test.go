@@ -15,7 +15,11 @@ var (
 	tankInLitres      = testkit.Record("plant.Tank_v1", testkit.Field("litres", "int"))
 	tankWithDoc       = testkit.Record("plant.Tank_v1", testkit.Field("litres", "int", `"doc":"What is left."`))
 	tankInMillilitres = testkit.Record("plant.Tank_v1", testkit.Field("millilitres", "long"))
+	tankMajor2        = testkit.Record("plant.Tank_v2", testkit.Field("millilitres", "long"))
 )
+
+// expression selects the first expression in a conversion's form.
+const expression = `#fields textarea[aria-label=Expression]`
 
 // tankStore returns a store with two tanks of major 1, which the consumer billing reads.
 func tankStore(t *testing.T) *statestore.Store {
@@ -77,14 +81,42 @@ func TestChangingASchema(t *testing.T) {
 	p.shows("Registered plant.Tank 2.0.", "1. Conversionsto do")
 }
 
+func TestANewTypeWhoseNameHasNoMajor(t *testing.T) {
+	store := emptyStore(t)
+	p := openConsole(t, store)
+	p.open("types?view=new")
+	p.fill("#candidate", "not a schema")
+	p.press("Discard the draft")
+	p.answer("Discard")
+	p.press("Check")
+	p.shows("It would be example.Thing 1.0")
+
+	p.fill("#candidate", testkit.Record("Truck", testkit.Field("litres", "int")))
+	p.press("Check")
+	p.press(`Register 1\.0`)
+	p.answer("Register")
+	p.shows("Registered Truck 1.0.")
+
+	p.open("types/Truck?view=change")
+	p.shows("This is your draft")
+	p.fill("#candidate", testkit.Record("Truck", testkit.Field("gallons", "int")))
+	p.press("Check")
+	p.press("Try it as major 2")
+	p.press(`Register 2\.0`)
+	p.answer("Register")
+	p.shows("Registered Truck 2.0.", "1. Conversions")
+	if got := testkit.Must(store.Registry().Version(t.Context(), "Truck", "2")).Name(); got != "Truck" {
+		t.Errorf("major 2 is called %s", got)
+	}
+}
+
 func TestFollowingABreakingChange(t *testing.T) {
 	store := tankStore(t)
-	teststore.Register(t, store.Registry(), testkit.Record("plant.Tank_v2", testkit.Field("millilitres", "long")))
+	teststore.Register(t, store.Registry(), tankMajor2)
 	p := openConsole(t, store)
 	p.open("types/Tank?view=migration")
 	p.shows("Still in v1: 2 values", "Migrate once v2 is active")
 
-	const expression = `#fields textarea[aria-label=Expression]`
 	if got := p.MustElement(expression).MustText(); got != "TODO" {
 		t.Errorf("the draft's expression is %q", got)
 	}
@@ -104,11 +136,12 @@ func TestFollowingABreakingChange(t *testing.T) {
 	p.audit("migration")
 	p.MustElement("#on-write").MustClick()
 	p.press("Register the conversion")
-	p.shows("1. Conversionsdone", "puts in v1 are converted")
+	p.shows("1. Conversionsdone", "puts in v1 are refused until their conversion leads to an active major")
+	p.lacks("Make v2 the default")
 
 	p.press("Acknowledge")
 	p.answer("Acknowledge")
-	p.shows("2. Consumersdone")
+	p.shows("2. Consumersdone", "puts in v1 are converted")
 	p.press("Retire v1")
 	p.answer("Retire")
 	p.shows("v1 is still in use")

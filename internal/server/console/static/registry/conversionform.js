@@ -1,8 +1,8 @@
 // The form for a conversion between two majors, with a preview on stored values.
 import { actionButton, actionForm, confirmAction } from '../shell/actions.js';
-import { get, getExact, problemOf, send } from '../shell/api.js';
+import { get, getExact, problemOf, request, send, url } from '../shell/api.js';
 import { el, fill, notice, row } from '../shell/dom.js';
-import { format } from '../shell/json.js';
+import { format, parseObject } from '../shell/json.js';
 import { may } from '../shell/session.js';
 import { conversionInputs } from './conversioninputs.js';
 import { findings, Migration } from './migration.js';
@@ -29,19 +29,23 @@ export async function conversionForm(visit, type, from, to) {
 
   let edits = 0;
   let savedEdits = 0;
-  visit.guard(() => edits !== savedEdits);
+  const hasEdits = () => edits !== savedEdits;
+  visit.guard(hasEdits);
 
-  /**
-   * Shows what an action gives or throws, unless the form has been edited meanwhile.
-   * @param {() => Promise<Content>} action
-   */
-  async function report(action) {
-    const editsBefore = edits;
-    const content = await action().catch(refusal);
-    if (edits !== editsBefore) return;
+  /** @param {Content} content */
+  function show(content) {
     fill(result, content);
     result.scrollIntoView({ block: 'nearest' });
   }
+
+  /** A preview is left out if the form has been edited meanwhile, because it is about another conversion. */
+  async function showPreview() {
+    const editsBefore = edits;
+    const content = await preview().catch(refusal);
+    if (edits === editsBefore) show(content);
+  }
+
+  const showRegistration = () => register().catch(refusal).then(show);
 
   async function preview() {
     const conversion = inputs.read();
@@ -60,23 +64,23 @@ export async function conversionForm(visit, type, from, to) {
       const theirs = el('pre', { class: 'block' }, latest);
       if (!await confirmAction('Someone else has changed this conversion. Replace it?', 'Replace', theirs)) return null;
     }
-    await send('PUT', path, { body });
+    const response = await request(url(path), { method: 'PUT', body });
     savedEdits = editsSent;
-    registered = await registeredText(path);
+    registered = format(parseObject(await response.text()));
     visit.refresh();
     return notice('good', `Registered the conversion from v${from} to v${to}.`);
   }
 
-  const form = actionForm(() => report(preview),
+  const form = actionForm(showPreview,
     inputs.elements,
     row(
       el('button', null, 'Preview'),
-      may('admin') && actionButton('Register the conversion', () => report(register), { class: 'primary' })));
+      may('admin') && actionButton('Register the conversion', showRegistration, { class: 'primary' })));
   form.addEventListener('input', () => {
     edits++;
     fill(result);
   });
-  return [form, result];
+  return { elements: [form, result], hasEdits };
 }
 
 /**

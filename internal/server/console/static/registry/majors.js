@@ -53,10 +53,12 @@ export function consumersStep(visit, { type, to }) {
  * @param {Visit} visit
  * @param {Upgrade} upgrade
  */
-export function retirementStep(visit, { type, from, to, conversions }) {
+export function retirementStep(visit, upgrade) {
+  const { type, from, to } = upgrade;
   const isRetired = from.status === 'retired';
-  const convertsPuts = conversions.some(conversion => conversion.from === from.major && conversion.on_write);
-  const effect = `puts in v${from.major} are ${convertsPuts ? 'converted' : 'refused'}`;
+  const effect = `puts in v${from.major} are ${fateOfPuts(upgrade)}`;
+  // With a default major that takes no writes, every JSON put that names no version would be refused.
+  const canBeDefault = to.status === 'active' && type.default_major !== to.major;
 
   async function retire() {
     if (!await confirmAction(`Retire v${from.major}?`, 'Retire', `From then on, ${effect}.`)) return;
@@ -86,8 +88,27 @@ export function retirementStep(visit, { type, from, to, conversions }) {
       isRetired
         ? reactivateButton(visit, type.type, from.major)
         : actionButton(`Retire v${from.major}`, retire, { class: 'danger' }),
-      type.default_major !== to.major && actionButton(`Make v${to.major} the default`, makeDefault)),
+      canBeDefault && actionButton(`Make v${to.major} the default`, makeDefault)),
   ];
+}
+
+/**
+ * Says what happens to a put in the old major once that is retired. The server follows the conversions that have
+ * on_write through any retired majors, and converts the put only if they reach an active major.
+ * @param {Upgrade} upgrade
+ */
+function fateOfPuts({ type, from, conversions }) {
+  const statuses = new Map(type.majors.map(({ major, status }) => [major, status]));
+  const onWrite = conversions.filter(({ on_write }) => on_write);
+  const reached = new Set([from.major]);
+  for (const major of reached) {
+    for (const { to } of onWrite.filter(conversion => conversion.from === major && !reached.has(conversion.to))) {
+      if (statuses.get(to) === 'active') return 'converted';
+      if (statuses.get(to) === 'retired') reached.add(to);
+    }
+  }
+  const hasConversion = onWrite.some(conversion => conversion.from === from.major);
+  return hasConversion ? 'refused until their conversion leads to an active major' : 'refused';
 }
 
 /**

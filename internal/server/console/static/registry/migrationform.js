@@ -11,12 +11,15 @@ import { counted } from './parts.js';
 /**
  * Call show with the upgrade's state each time that it is loaded.
  * @param {Visit} visit
+ * @param {() => boolean} hasConversionEdits whether the page shows a conversion that is not the registered one
  */
-export function migrationForm(visit) {
+export function migrationForm(visit, hasConversionEdits) {
   /** @type {Upgrade} */
   let upgrade;
   let isRunning = false;
   let isStopped = false;
+  /** @type {string | null} the conversions that the report's dry run has tried; null if it shows no dry run */
+  let triedConversions = null;
   visit.guard(() => isRunning); // The page drives the migration, so leaving it stops the migration.
 
   const tryButton = actionButton('Dry run', () => run(true));
@@ -25,28 +28,32 @@ export function migrationForm(visit) {
   stopButton.hidden = true;
   const report = el('div', { id: 'migration-report' });
 
+  const editsWarning = () => hasConversionEdits()
+    && notice('warning', 'Your edits of the conversion are not registered, so they are not used here.');
+
   async function confirmAndRun() {
     const { valuesLeft, to } = upgrade;
     const details = 'Each value gets a new revision, so watchers and subscriptions see it. '
       + 'Whatever the conversion drops is lost.';
     const question = `Rewrite ${counted(valuesLeft, 'value')} in v${to.major}?`;
-    if (!isRunning && await confirmAction(question, 'Rewrite', details)) await run(false);
+    if (!isRunning && await confirmAction(question, 'Rewrite', [details, editsWarning()])) await run(false);
   }
 
   /** @param {boolean} dryRun */
   async function run(dryRun) {
     if (isRunning) return;
-    const { type, from, to, valuesLeft } = upgrade;
+    const { type, from, to, valuesLeft, conversions } = upgrade;
     const migration = new Migration({ type: type.type, from: from.major, to: to.major, dryRun });
     isRunning = true;
     isStopped = false;
+    triedConversions = dryRun ? JSON.stringify(conversions) : null;
     stopButton.hidden = false;
     try {
       while (!migration.isComplete && !isStopped && !visit.signal.aborted) {
         fill(report, progress(migration.valuesSeen, valuesLeft));
         await migration.step();
       }
-      fill(report, outcome(migration), findings(migration));
+      fill(report, dryRun && editsWarning(), outcome(migration), findings(migration));
     } catch (error) {
       fill(report, failure(error), migration.valuesSeen > 0 && outcome(migration), findings(migration));
     }
@@ -61,6 +68,7 @@ export function migrationForm(visit) {
     /** @param {Upgrade} latest */
     show(latest) {
       upgrade = latest;
+      if (!isRunning && triedConversions && triedConversions !== JSON.stringify(latest.conversions)) fill(report);
       migrateButton.disabled = latest.to.status !== 'active';
       migrateButton.textContent = migrateButton.disabled ? `Migrate once v${latest.to.major} is active` : 'Migrate';
     },

@@ -34,8 +34,11 @@ export function schemaCard(visit, original, type, remark) {
   discard.hidden = input.value === original;
   const verdict = el('div', { id: 'verdict' });
   const hint = el('p', { class: 'empty verdict-hint' }, 'Check the schema to see what registering it would do.');
+  /** @type {number | undefined} the major to ask for, where the schema's name has no _vN to say it */
+  let major;
 
   function edited() {
+    major = undefined;
     fill(verdict); // It was about another text.
     discard.hidden = input.value === original;
     if (discard.hidden) saved.discard();
@@ -59,7 +62,7 @@ export function schemaCard(visit, original, type, remark) {
 
   /** @param {string} text */
   async function verdictOn(text) {
-    const response = await request(url(['schemas'], { dry_run: true }), { method: 'POST', body: text });
+    const response = await request(url(['schemas'], { dry_run: true, version: major }), { method: 'POST', body: text });
     /** @type {Registration} */
     const result = await response.json();
     const name = `${result.type} ${result.version}`;
@@ -81,7 +84,7 @@ export function schemaCard(visit, original, type, remark) {
     submit.focus();
     fill(verdict); // Whether it succeeds or fails, the registry is no longer as it was checked.
     /** @type {Registration} */
-    const result = await send('POST', ['schemas'], { body: text });
+    const result = await send('POST', ['schemas'], { body: text, query: { version: major } });
     if (saved.load() === text) saved.discard();
     const view = result.compatibility === 'breaking' ? 'migration' : '';
     goWithOutcome(visit, href('types', result.type, { view }),
@@ -89,18 +92,20 @@ export function schemaCard(visit, original, type, remark) {
   }
 
   /**
-   * Offers to rename an incompatible schema, such as Tank_v1 to Tank_v2.
+   * Offers to try an incompatible schema as the next major. Tank_v1 is renamed to Tank_v2. A name without _vN stays,
+   * so that the schema has the fingerprint that its producers use.
    * @param {unknown} error
    */
   function nextMajorOffer(error) {
     if (!type || !problemOf(error)?.problems) return null;
     const shortName = type.type.split('.').at(-1);
     const majorInName = new RegExp(`(?<=[".]${shortName}_v)\\d+(?=")`, 'g');
-    if (!input.value.match(majorInName)) return null;
+    if (!input.value.match(majorInName) && !input.value.match(`[".]${shortName}"`)) return null; // another type
     const next = Math.max(...type.majors.map(({ major }) => major)) + 1;
     return row(button(`Try it as major ${next}`, () => {
       input.value = input.value.replace(majorInName, String(next));
       edited();
+      if (!input.value.match(majorInName)) major = next;
       submit.focus();
       submit.click();
     }));

@@ -1,6 +1,6 @@
 // A breaking change, followed to its end in four steps: conversions, consumers, migration and retirement.
 import { get } from '../shell/api.js';
-import { badge, card, el, empty, href, link, row } from '../shell/dom.js';
+import { badge, card, el, empty, href, link } from '../shell/dom.js';
 import { update } from '../shell/update.js';
 import { majorOf } from '../shell/version.js';
 import { conversionForm } from './conversionform.js';
@@ -33,7 +33,13 @@ export async function upgradeView(visit, type) {
   /** @param {Record<string, string>} changes */
   const addressWith = changes => href('types', visit.name, { ...visit.query, ...changes });
   /** @param {Record<string, string>} changes */
-  const go = changes => location.assign(addressWith(changes));
+  function go(changes) {
+    majorMenus.reset(); // The user may yet stay on this page, whose buttons act on the majors that it was opened for.
+    location.assign(addressWith(changes));
+  }
+  const majorMenus = el('form', { class: 'row' },
+    menu('old-major', 'From major', others.map(String), String(from), major => go({ old: major })),
+    menu('new-major', 'to major', majors.map(String), String(to), major => go({ new: major })));
 
   const isBack = visit.query.direction === 'back';
   const directions = tabs('Direction of the conversion', [
@@ -41,9 +47,9 @@ export async function upgradeView(visit, type) {
     { text: `v${to} to v${from}`, address: addressWith({ direction: 'back' }), isCurrent: isBack },
   ]);
   const conversion = await conversionForm(visit, type.type, isBack ? to : from, isBack ? from : to);
-  const migration = migrationForm(visit);
+  const migration = migrationForm(visit, conversion.hasEdits);
   const steps = {
-    conversions: step('1. Conversions', directions, conversion),
+    conversions: step('1. Conversions', directions, conversion.elements),
     consumers: step('2. Consumers'),
     migration: step('3. Stored values', migration.element),
     retirement: step('4. Retirement'),
@@ -62,12 +68,7 @@ export async function upgradeView(visit, type) {
   await refresh();
   visit.every(refresh);
 
-  return [
-    row(
-      menu('old-major', 'From major', others.map(String), String(from), major => go({ old: major })),
-      menu('new-major', 'to major', majors.map(String), String(to), major => go({ new: major }))),
-    Object.values(steps).map(({ element }) => element),
-  ];
+  return [majorMenus, Object.values(steps).map(({ element }) => element)];
 }
 
 /**
