@@ -1,11 +1,16 @@
 package console_test
 
 import (
+	"log/slog"
+	"net/http/httptest"
 	"reflect"
 	"testing"
 	"time"
 
+	"github.com/statestored/statestored/internal/server"
+	"github.com/statestored/statestored/internal/server/caller"
 	"github.com/statestored/statestored/internal/testing/testkit"
+	"github.com/statestored/statestored/internal/testing/teststore"
 	"github.com/statestored/statestored/schemareg"
 )
 
@@ -68,6 +73,84 @@ func TestEditingDefinitions(t *testing.T) {
 	p.open("definitions")
 	p.shows("anyone", "plc-{Site}")
 	p.audit("definitions")
+}
+
+func TestADefinitionsLifecycle(t *testing.T) {
+	store := tankStore(t)
+	p := openConsole(t, store)
+	p.open("definitions?view=new")
+	p.fill("#name", "spares")
+	p.fill("#pattern", "Yard.*.Spare")
+	p.MustElement("#type").MustSelect("plant.Tank")
+	p.fill("#producers textarea", "operator")
+	p.MustElement("form [type=checkbox]").MustClick()
+	p.press("Save")
+	p.shows("Statedraft")
+	for _, step := range []struct{ verb, outcome string }{
+		{"Activate", "Stateactive"},
+		{"Deprecate", "Statedeprecated"},
+		{"Activate", "Stateactive"},
+		{"Deprecate", "Statedeprecated"},
+		{"Retire", "Stateretired"},
+		{"Remove", "Removed spares."},
+	} {
+		p.press(step.verb)
+		p.answer(step.verb)
+		p.shows(step.outcome)
+	}
+
+	// The listing follows the registry.
+	p.shows("tanks")
+	testkit.Must(store.Registry().SetState(t.Context(), "tanks", schemareg.StateChange{State: schemareg.StateDeprecated}))
+	p.refresh()
+	p.shows("deprecateduntil")
+}
+
+func TestSavingADefinitionKeepsItsOtherSettings(t *testing.T) {
+	store := tankStore(t)
+	registry := store.Registry()
+	want := testkit.Must(registry.Definition(t.Context(), "tanks"))
+	want.Producers = nil
+	want.Producer = "plc-{Site}"
+	want.Description = "Two\n\tlines"
+	want.Rules = []string{"value.litres >= 0 &&\r\n  value.litres < 100"}
+	want.TTL = schemareg.Duration(1500 * time.Millisecond)
+	want.DedupWindow = schemareg.Duration(time.Minute)
+	want.History = 3
+	want.HistoryFor = schemareg.Duration(36 * time.Hour)
+	want.DeprecationWindow = schemareg.Duration(time.Hour)
+	want.State = schemareg.StateDeprecated
+	want = testkit.Must(registry.DefineWithReport(t.Context(), want)).Definition
+
+	p := openConsole(t, store)
+	p.open("definitions/tanks?view=edit")
+	p.enter("#dedup_window", " ")
+	p.shows("Saved.")
+	want.DedupWindow = 0
+	if got := testkit.Must(registry.Definition(t.Context(), "tanks")); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestAMinorIsComparedWithinItsMajor(t *testing.T) {
+	store := tankStore(t)
+	teststore.Register(t, store.Registry(), tankMajor2)
+	teststore.Register(t, store.Registry(), tankWithDoc)
+	p := openConsole(t, store)
+	p.open("events")
+	p.shows("1.1 (full) Compare with 1.0", "2.0 (breaking) Compare with 1.0")
+}
+
+func TestEventsSayWhenTheyAreOutOfDate(t *testing.T) {
+	api := server.Handler(tankStore(t), caller.Access{}, slog.New(slog.DiscardHandler))
+	web := httptest.NewServer(api)
+	t.Cleanup(web.Close)
+	p := newTab(t, web.URL)
+	p.open("events")
+	p.shows("Eventslive")
+	web.CloseClientConnections()
+	p.shows("Eventsreconnecting")
+	p.shows("Eventslive")
 }
 
 func TestEvents(t *testing.T) {

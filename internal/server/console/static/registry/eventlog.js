@@ -1,5 +1,6 @@
 // Works out what each event of the registry has changed.
 // An event has only the new state of its subject, so the log is read from its start, and the old states are remembered.
+import { majorOf } from '../shell/version.js';
 import { settingsOfDefinition } from './definitionform.js';
 import { changesBetween } from './save.js';
 
@@ -39,19 +40,34 @@ export class EventLog {
   events = [];
   /** @type {Map<string, Settings>} the present settings of each definition, subscription, conversion and type */
   #settings = new Map();
-  /** @type {Map<string | undefined, string | undefined>} the version of each type that was published last */
+  /** @type {Map<string | undefined, string[]>} the versions of each type, in the order of their publication */
   #versions = new Map();
 
   /** @param {RegistryEvent} event the one after the last that was added */
   add(event) {
     /** @type {LoggedEvent} */
     const logged = { ...event, changes: this.#applySettings(event) };
-    if (event.kind === 'schema_published') {
-      logged.previousVersion = this.#versions.get(event.type);
-      this.#versions.set(event.type, event.version);
-    }
+    if (event.kind === 'schema_published') logged.previousVersion = this.#addVersion(event);
     if (event.consumer) this.#applyAcknowledgement(event);
     this.events.push(logged);
+  }
+
+  /**
+   * Reports whether the definition or subscription that an event is about still exists.
+   * @param {RegistryEvent} event
+   */
+  hasSubjectOf(event) {
+    return this.#settings.has(subjectOf(event)?.key ?? '');
+  }
+
+  /**
+   * Returns the version to compare a new one with: the previous minor of its major, or else the last of its type.
+   * @param {RegistryEvent} event
+   */
+  #addVersion({ type, version = '' }) {
+    const earlier = this.#versions.get(type) ?? [];
+    this.#versions.set(type, [...earlier, version]);
+    return earlier.findLast(other => majorOf(other) === majorOf(version)) ?? earlier.at(-1);
   }
 
   /**

@@ -1,7 +1,7 @@
 // The registry's history, newest first, with filters, and with each new event as it happens.
 import { get, parseAnswer, url } from '../shell/api.js';
 import {
-  button, card, code, el, empty, faint, field, heading, link, row, table, textInput, time,
+  badge, button, card, code, el, empty, faint, field, heading, link, row, table, textInput, time,
 } from '../shell/dom.js';
 import { showError } from '../shell/messages.js';
 import { follow } from '../shell/stream.js';
@@ -27,6 +27,7 @@ export async function eventsPage(visit) {
   const kindMenu = el('select', { id: 'kind', onchange: applyFilters });
   const actorMenu = el('select', { id: 'actor', onchange: applyFilters });
   const listing = el('div', { class: 'event-list' });
+  const status = el('span');
 
   function applyFilters() {
     visit.setQuery({ q: search.value.trim(), kind: kindMenu.value, actor: actorMenu.value });
@@ -45,9 +46,10 @@ export async function eventsPage(visit) {
     update(actorMenu, options(log.events.map(event => event.actor), actor, String));
     const matching = log.events.filter(event => matches(event, visit.query));
     const shown = matching.slice(-limit).reverse();
+    const rows = shown.map(event => eventRow(event, log.hasSubjectOf(event)));
     update(listing,
       shown.length > 0
-        ? table(columns, shown.map(eventRow), shown.map(({ sequence }) => String(sequence)))
+        ? table(columns, rows, shown.map(({ sequence }) => String(sequence)))
         : empty(log.events.length > 0 ? 'No event matches.' : 'The registry has not changed yet.'),
       row(
         matching.length > limit && button('More', showMore),
@@ -55,7 +57,9 @@ export async function eventsPage(visit) {
   }
 
   let isDrawPlanned = false;
-  follow(() => url(['events'], { after: log.events.length }), visit.signal, (_, data) => {
+  follow(() => url(['events'], { after: log.events.length }), visit.signal, (name, data) => {
+    if (name === 'open') update(status, badge('live'));
+    if (name === 'stale') update(status, badge('stale', 'reconnecting'));
     /** @type {RegistryEvent | undefined} */
     const event = data ? parseAnswer(data) : undefined;
     if (event?.sequence !== log.events.length + 1) return; // A heartbeat or an error has no sequence.
@@ -70,7 +74,7 @@ export async function eventsPage(visit) {
 
   draw();
   return [
-    heading('Events'),
+    heading('Events', status),
     el('div', { class: 'event-filters' },
       field('Type, name or other text', search), field('Kind', kindMenu), field('Who', actorMenu)),
     card(null, listing),
@@ -124,8 +128,11 @@ function options(values, chosen, labelOf) {
   ];
 }
 
-/** @param {LoggedEvent} event */
-function eventRow(event) {
+/**
+ * @param {LoggedEvent} event
+ * @param {boolean} hasPage whether the event's definition or subscription still exists
+ */
+function eventRow(event, hasPage) {
   const { sequence, at, actor, kind, type, version, previousVersion, changes } = event;
   const comparison = previousVersion
     && link(`Compare with ${previousVersion}`, 'types', type, { from: previousVersion, to: version });
@@ -133,17 +140,20 @@ function eventRow(event) {
     String(sequence),
     time(at),
     actor,
-    [el('strong', null, kindLabel(kind)), el('div', null, about(event))],
+    [el('strong', null, kindLabel(kind)), el('div', null, about(event, hasPage))],
     [changes.map(changeLine), comparison],
   ];
 }
 
-/** @param {LoggedEvent} event */
-function about(event) {
+/**
+ * @param {LoggedEvent} event
+ * @param {boolean} hasPage
+ */
+function about(event, hasPage) {
   const { definition, subscription, conversion, type, actor, consumer } = event;
   const details = [
-    definition && link(definition.name, 'definitions', definition.name),
-    subscription && link(subscription.name, 'subscriptions', subscription.name),
+    definition && (hasPage ? link(definition.name, 'definitions', definition.name) : definition.name),
+    subscription && (hasPage ? link(subscription.name, 'subscriptions', subscription.name) : subscription.name),
     !definition && type && link(type, 'types', type),
     event.version,
     event.version && event.compatibility && `(${event.compatibility})`,
