@@ -11,7 +11,7 @@ import { welcome } from './welcome.js';
 /** @param {Visit} visit */
 export function valuesPage(visit) {
   const { find, match, under, type, fingerprint, where } = visit.query;
-  if (find) {
+  if (find) { // A bookmark from an earlier release may have this parameter.
     location.replace(href('search', '', { q: find }));
     return null;
   }

@@ -10,7 +10,7 @@ import { clearMessage, showError } from './messages.js';
  * @param {Element} control
  * @param {() => unknown} action
  */
-export async function whileBusy(control, action) {
+async function whileBusy(control, action) {
   if (control.ariaBusy === 'true') return;
   control.ariaBusy = 'true';
   clearMessage('error');

@@ -29,7 +29,7 @@ export function update(element, ...children) {
  * @param {Element} element
  * @param {Node[]} nodes
  */
-export function arrange(element, nodes) {
+function arrange(element, nodes) {
   const kept = new Set(nodes);
   for (const child of [...element.childNodes]) {
     if (!kept.has(child)) child.remove();

@@ -40,7 +40,7 @@ const underlyingKinds = new Map([
  * @param {string} kind
  * @returns {Type}
  */
-export const plainType = kind => ({ kind, fields: [], symbols: [], branches: [] });
+const plainType = kind => ({ kind, fields: [], symbols: [], branches: [] });
 
 /**
  * @param {Json} schema a self-contained schema
