@@ -2,8 +2,10 @@ package statestore_test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -136,4 +138,26 @@ func TestRepairRebuildsTheIndexOfHistories(t *testing.T) {
 			t.Errorf("%s has %v topics", key, count)
 		}
 	}
+}
+
+func TestAHistoryThatTheIndexLacksIsDamage(t *testing.T) {
+	ctx := t.Context()
+	redis := testkit.StartRedis(t)
+	store := teststore.At(t, redis.URL()).Open(statestore.Options{})
+	keepPumps(t, store.Registry(), 10, 0)
+	putRPMs(t, store, pump, 1, 2)
+	putRPMs(t, store, topicpath.MustParse("Site.new.Pump"), 3) // It has no past, so it needs no entry.
+	redis.Do(t, "del", "statestored:{default:0/1}:history-topics")
+
+	fault := fmt.Sprintf("the index of histories lacks %q", pump)
+	report := testkit.Must(store.Verify(ctx, statestore.VerifyOptions{}))
+	if report.FaultCount != 1 || !strings.Contains(report.Faults[0], fault) {
+		t.Errorf("verifying: %+v", report)
+	}
+	_, err := store.Export(ctx, io.Discard, statestore.ExportOptions{})
+	testkit.WantError(t, err, statestore.ErrDamaged, fault)
+
+	testkit.Must(store.Repair(ctx, statestore.RepairOptions{}))
+	teststore.WantSound(t, store)
+	testkit.Must(store.Export(ctx, io.Discard, statestore.ExportOptions{}))
 }

@@ -28,6 +28,9 @@ type Histories interface {
 	// HistoryTopics returns, in order, up to limit of the names above after that have a past or a tombstone.
 	// It may also return names that have lost both since their last update.
 	HistoryTopics(ctx context.Context, partition int, after string, limit int) ([]string, error)
+	// UnlistedHistories returns those of some topics that have a past, but that HistoryTopics leaves out.
+	// Only damage causes that.
+	UnlistedHistories(ctx context.Context, partition int, topics []string) ([]string, error)
 	// UpdateHistories makes up to MaxCommitOps updates, and is safe to repeat. If the partition's registry
 	// has another hash, the limits may be outdated, so it stops and returns false.
 	UpdateHistories(ctx context.Context, partition int, hash RegistryHash, updates []HistoryUpdate) (ok bool, err error)

@@ -131,3 +131,6 @@ func (e *engine) HistoryTopics(_ context.Context, index int, after string, limit
 	})
 	return topics, err
 }
+
+// UnlistedHistories finds nothing, because HistoryTopics reads the histories themselves and not an index.
+func (e *engine) UnlistedHistories(context.Context, int, []string) ([]string, error) { return nil, nil }

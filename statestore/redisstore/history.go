@@ -9,8 +9,9 @@ import (
 // This file implements storage.Histories. What a commit does to a history is in archive.lua.
 
 var (
-	readHistoryScript     = newScript("common.lua", "past.lua", "history_read.lua")
-	updateHistoriesScript = newScript("common.lua", "past.lua", "history_update.lua")
+	readHistoryScript       = newScript("common.lua", "past.lua", "history_read.lua")
+	unlistedHistoriesScript = newScript("common.lua", "history_unlisted.lua")
+	updateHistoriesScript   = newScript("common.lua", "past.lua", "history_update.lua")
 )
 
 // maxPastArgument returns the scripts' argument maxPast.
@@ -48,6 +49,21 @@ func parseHistory(reply []any) (storage.HistoryPage, error) {
 
 func (e *engine) HistoryTopics(ctx context.Context, partition int, after string, limit int) ([]string, error) {
 	reply, err := e.ask(ctx, "zrangebylex", e.partitions[partition].historyTopics, "("+after, "+", "limit", 0, limit)
+	return asStrings(reply), err
+}
+
+func (e *engine) UnlistedHistories(ctx context.Context, partition int, topics []string) ([]string, error) {
+	if len(topics) == 0 {
+		return nil, nil
+	}
+	k := &e.partitions[partition]
+	keys := []string{k.historyTopics}
+	var args []any
+	for _, topic := range topics {
+		keys = append(keys, k.past(topic))
+		args = append(args, topic)
+	}
+	reply, err := e.runRepeatable(ctx, unlistedHistoriesScript, keys, args...)
 	return asStrings(reply), err
 }
 

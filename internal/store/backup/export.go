@@ -126,7 +126,7 @@ func (x *tenantExport) writeValues(ctx context.Context, p *tenant.Partition) err
 		if x.Progress != nil {
 			x.Progress(x.Values)
 		}
-		return nil
+		return x.skipUnlisted(ctx, p, page)
 	})
 	if err != nil {
 		return err

@@ -61,6 +61,29 @@ func walkHistory(
 	}
 }
 
+// topicsWithHistory returns the topics of a page whose definitions ask for history.
+func topicsWithHistory(t *tenant.Tenant, page []storage.InspectedTopic) []string {
+	current := t.Rules.Current()
+	var names []string
+	for _, stored := range page {
+		if topic, err := topicpath.Parse(stored.Topic); err == nil && current.HistoryLimits(topic).KeepsAny() {
+			names = append(names, stored.Topic)
+		}
+	}
+	return names
+}
+
+// findUnlisted describes each history of a page's topics that walkHistories would miss.
+func findUnlisted(
+	ctx context.Context, t *tenant.Tenant, p *tenant.Partition, page []storage.InspectedTopic,
+) (faults []string, err error) {
+	unlisted, err := t.Engine.UnlistedHistories(ctx, p.Index, topicsWithHistory(t, page))
+	for _, topic := range unlisted {
+		faults = append(faults, "the index of histories lacks "+errcode.Quote(topic))
+	}
+	return faults, err
+}
+
 // checkKept returns the first thing that is wrong with a change in a topic's history.
 func checkKept(ctx context.Context, t *tenant.Tenant, topic topicpath.Topic, change storage.PastChange) error {
 	record := change.Record
@@ -92,6 +115,20 @@ func (x *tenantExport) writeHistories(ctx context.Context, p *tenant.Partition) 
 		}
 		return nil
 	})
+}
+
+// skipUnlisted treats it as damage if the export would miss the history of one of a page's topics.
+func (x *tenantExport) skipUnlisted(ctx context.Context, p *tenant.Partition, page []storage.InspectedTopic) error {
+	faults, err := findUnlisted(ctx, x.tenant, p, page)
+	if err != nil {
+		return err
+	}
+	for _, fault := range faults {
+		if err := x.skipDamage(fault); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (x *tenantExport) writeKept(
@@ -130,6 +167,14 @@ func (c *partitionCheck) checkHistories(ctx context.Context) error {
 		}
 		return nil
 	})
+}
+
+func (c *partitionCheck) checkHistoriesAreListed(ctx context.Context, page []storage.InspectedTopic) error {
+	faults, err := findUnlisted(ctx, c.tenant, c.partition, page)
+	for _, fault := range faults {
+		c.fault("%s", fault)
+	}
+	return err
 }
 
 // mendHistories removes the damaged changes. It then trims every history, which also sets its next trim anew.
@@ -173,12 +218,5 @@ func (r *partitionRepair) removeDamagedPast(ctx context.Context, part historyPar
 // relistHistories trims the histories of some topics that have values. That also enters each
 // in the index of histories, in case damage has taken it out.
 func (r *partitionRepair) relistHistories(ctx context.Context, page []storage.InspectedTopic) error {
-	current := r.tenant.Rules.Current()
-	var names []string
-	for _, stored := range page {
-		if topic, err := topicpath.Parse(stored.Topic); err == nil && current.HistoryLimits(topic).KeepsAny() {
-			names = append(names, stored.Topic)
-		}
-	}
-	return r.partition.TrimHistories(ctx, names)
+	return r.partition.TrimHistories(ctx, topicsWithHistory(r.tenant, page))
 }

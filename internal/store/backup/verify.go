@@ -132,7 +132,7 @@ func (c *partitionCheck) checkValues(ctx context.Context) error {
 		if c.Progress != nil {
 			c.Progress(c.Report.Values)
 		}
-		return nil
+		return c.checkHistoriesAreListed(ctx, page)
 	})
 }
 
