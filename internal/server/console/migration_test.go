@@ -116,6 +116,29 @@ func TestChangingAConversion(t *testing.T) {
 	p.shows("serves old readers, and is registered")
 }
 
+func TestRemovingAConversion(t *testing.T) {
+	store := convertibleTanks(t)
+	p := openConsole(t, store)
+	p.open("types/Tank?view=migration")
+	p.press("Remove the conversion")
+	p.answer("Remove")
+	p.shows("Removed the conversion", "the migration, and is not registered")
+	_, err := store.Registry().Conversion(t.Context(), "Tank", 1, 2)
+	testkit.WantError(t, err, schemareg.ErrConversionNotFound)
+
+	p.press("Register the conversion")
+	p.shows("the migration, and is registered")
+}
+
+func TestARepeatedKeyInAnExampleIsRefused(t *testing.T) {
+	p := openConsole(t, convertibleTanks(t))
+	p.open("types/Tank?view=migration")
+	p.MustElementR("summary", "Examples").MustClick()
+	p.fill("#examples", `[{"from": {"litres": 1, "litres": 2}, "to": {"millilitres": 2000}}]`)
+	p.press("Register the conversion")
+	p.shows(`The key "litres" is repeated`)
+}
+
 func TestAMigrationUsesTheRegisteredConversion(t *testing.T) {
 	const warning = "Your edits of the conversion are not registered"
 	store := convertibleTanks(t)

@@ -44,6 +44,8 @@ func TestEditingDefinitions(t *testing.T) {
 	p.press("Save")
 	p.shows("Someone else has changed this too", "Theirs300Yours7")
 	p.answer("Replace")
+	p.shows("removed for good.")
+	p.answer("Change")
 	p.shows("Saved.", "the last 7")
 	p.audit("definition")
 	want.TTL = schemareg.Duration(time.Hour)
@@ -129,6 +131,19 @@ func TestSavingADefinitionKeepsItsOtherSettings(t *testing.T) {
 	want.DedupWindow = 0
 	if got := testkit.Must(registry.Definition(t.Context(), "tanks")); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestCancellingKeepsTheHistory(t *testing.T) {
+	store := demoStore(t)
+	p := openConsole(t, store)
+	p.open("definitions/readings?view=edit")
+	p.enter("#history", "2")
+	p.shows("Change how much history is kept?")
+	p.MustElement("dialog button").MustClick() // Cancel
+	p.until("Save is no longer busy", `() => !document.querySelector('[aria-busy=true]')`)
+	if got := testkit.Must(store.Registry().Definition(t.Context(), "readings")).History; got != 200 {
+		t.Errorf("the history is %d", got)
 	}
 }
 

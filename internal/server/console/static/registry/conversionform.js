@@ -66,16 +66,33 @@ export async function conversionForm(visit, type, from, to) {
     }
     const response = await request(url(path), { method: 'PUT', body });
     savedEdits = editsSent;
-    registered = format(parseObject(await response.text()));
-    visit.refresh();
+    setRegistered(format(parseObject(await response.text())));
     return notice('good', `Registered the conversion from v${from} to v${to}.`);
+  }
+
+  /** The form keeps its inputs, so that the conversion can be registered again. */
+  async function remove() {
+    const details = `Values of v${from} can then no longer be read, migrated or stored as v${to} through it.`;
+    if (!await confirmAction(`Remove the conversion from v${from} to v${to}?`, 'Remove', details)) return;
+    await send('DELETE', path);
+    setRegistered(null);
+    show(notice('good', `Removed the conversion from v${from} to v${to}.`));
+  }
+  const removeButton = actionButton('Remove the conversion', remove, { class: 'danger', hidden: !registered });
+
+  /** @param {string | null} text */
+  function setRegistered(text) {
+    registered = text;
+    removeButton.hidden = !text;
+    visit.refresh();
   }
 
   const form = actionForm(showPreview,
     inputs.elements,
     row(
       el('button', null, 'Preview'),
-      may('admin') && actionButton('Register the conversion', showRegistration, { class: 'primary' })));
+      may('admin') && actionButton('Register the conversion', showRegistration, { class: 'primary' }),
+      may('admin') && removeButton));
   form.addEventListener('input', () => {
     edits++;
     fill(result);

@@ -1,6 +1,6 @@
 // The inputs for a conversion's fields, drops and examples.
 import { code, el, field, reasonOf, verbatim } from '../shell/dom.js';
-import { format, parse } from '../shell/json.js';
+import { format, parse, repeatedKey } from '../shell/json.js';
 import { listInput, refuseRepeats } from './inputs.js';
 
 /** @import { Json } from '../shell/json.js' */
@@ -39,11 +39,16 @@ export function conversionInputs(text, notes = {}) {
   const examples = el('textarea', { id: 'examples', rows: 4, ...verbatim }, format(exact.get('examples') ?? []));
 
   function readExamples() {
+    const json = examples.value.trim() || '[]';
+    let list;
     try {
-      return parse(examples.value.trim() || '[]');
+      list = parse(json);
     } catch (error) {
       throw new Error(`The examples are not JSON: ${reasonOf(error)}`);
     }
+    const key = repeatedKey(json);
+    if (key) throw new Error(`The key ${key} is repeated in an example.`);
+    return list;
   }
 
   return {

@@ -1,5 +1,5 @@
 // The form that makes a definition, or edits one.
-import { actionForm } from '../shell/actions.js';
+import { actionForm, confirmAction } from '../shell/actions.js';
 import { get, send } from '../shell/api.js';
 import { card, code, el, field, heading, href, link, notice, row, textInput } from '../shell/dom.js';
 import { listInput, refuseRepeats } from './inputs.js';
@@ -56,6 +56,19 @@ function withChanges(definition, changes) {
 }
 
 /**
+ * Asks before the limits of a kept history change, because what they cut off cannot be brought back.
+ * @param {Definition} definition
+ * @param {Settings} changes
+ */
+async function confirmHistoryChange(definition, changes) {
+  const keepsHistory = definition.history || definition.history_for;
+  const changesLimits = 'history' in changes || 'history_for' in changes;
+  if (!keepsHistory || !changesLimits) return true;
+  return confirmAction('Change how much history is kept?', 'Change',
+    'Any past changes beyond the new limits are removed for good.');
+}
+
+/**
  * @param {Visit} visit
  * @param {Definition} opened has no name if it is new
  */
@@ -78,7 +91,7 @@ async function definitionForm(visit, opened) {
       changes.state = isDraft.checked ? 'draft' : 'active';
     }
     const latest = isNew ? opened : await latestToChange(path, opened, settingsOfDefinition, changes);
-    if (!latest) return;
+    if (!latest || !await confirmHistoryChange(latest, changes)) return;
     const stored = await send('PUT', path, { json: withChanges(latest, changes) });
     isEdited = false;
     goWithOutcome(visit, href('definitions', stored.name), [notice('good', 'Saved.'), warningNotices(stored.warnings)]);

@@ -71,6 +71,24 @@ export function parseObject(text) {
   return /** @type {ApiObject} */ (parse(text));
 }
 
+/**
+ * Returns the first key that an object has twice, in quotes. parse would keep only the last of its values.
+ * @param {string} text valid JSON
+ */
+export function repeatedKey(text) {
+  /** @type {Set<string>[]} the keys so far of each object that is open */
+  const objects = [];
+  for (const [token, string, colon] of text.matchAll(/("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[{}]/g)) {
+    if (token === '{') objects.push(new Set());
+    if (token === '}') objects.pop();
+    if (!colon) continue;
+    const key = JSON.parse(string);
+    if (objects.at(-1)?.has(key)) return string;
+    objects.at(-1)?.add(key);
+  }
+  return undefined;
+}
+
 const maxInlineLength = 60;
 const maxBriefLength = 90;
 

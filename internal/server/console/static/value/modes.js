@@ -1,6 +1,6 @@
 // The two ways to edit a value, as a form and as JSON, and the buttons that switch between them.
 import { button, el, fill, verbatim } from '../shell/dom.js';
-import { format, parse } from '../shell/json.js';
+import { format, parse, repeatedKey } from '../shell/json.js';
 import { controlFor, slot } from './controls.js';
 import { showMistakes } from './mistakes.js';
 import { leavesOf } from './paths.js';
@@ -92,22 +92,4 @@ function readJSON(text, mistakes) {
     mistakes.push({ path: '', message: String(error) });
     return null;
   }
-}
-
-/**
- * Returns the first key that an object has twice, in quotes. Parsing would keep only the last of its values.
- * @param {string} text valid JSON
- */
-function repeatedKey(text) {
-  /** @type {Set<string>[]} the keys so far of each object that is open */
-  const objects = [];
-  for (const [token, string, colon] of text.matchAll(/("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[{}]/g)) {
-    if (token === '{') objects.push(new Set());
-    if (token === '}') objects.pop();
-    if (!colon) continue;
-    const key = JSON.parse(string);
-    if (objects.at(-1)?.has(key)) return string;
-    objects.at(-1)?.add(key);
-  }
-  return undefined;
 }
