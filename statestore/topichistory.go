@@ -33,7 +33,8 @@ type Change struct {
 
 // HistoryOptions ask for one page of a topic's history. The zero value asks for the newest changes.
 type HistoryOptions struct {
-	// Since, unless it is zero, leaves out the changes that were stored before it.
+	// Since, unless it is zero, leaves out the changes that were stored before it. A value that an import put in
+	// place of another change counts from the time of the import, although it keeps its own StoredAt.
 	Since time.Time
 	// Limit is the most changes in the page, up to MaxPageEntries. 0 stands for 100.
 	Limit int
@@ -78,14 +79,21 @@ func (s *Store) History(ctx context.Context, topic topicpath.Topic, opts History
 
 	page := HistoryPage{Next: encodeHistoryCursor(topic, stored.Next)}
 	size := 0
-	for _, past := range stored.Changes() {
+	changes := stored.Changes()
+	for i, past := range changes {
 		if size > MaxPageBytes && past.ReplacedBy != 0 { // Rewriting has made the values grow.
 			page.Next = encodeHistoryCursor(topic, past.ReplacedBy)
 			break
 		}
 		if past.Record.Damaged == nil && time.UnixMilli(past.Record.StoredAt).Before(opts.Since) {
-			page.Next = ""
-			break
+			replacedAt, err := s.olderChangeReplacedAt(ctx, topic, changes[i:], stored.Next)
+			if err != nil {
+				return HistoryPage{}, err
+			}
+			if time.UnixMilli(replacedAt).Before(opts.Since) {
+				page.Next = ""
+				break
+			}
 		}
 		change, err := s.decodeChange(ctx, topic, past.Record, resolver)
 		if err != nil {
@@ -95,6 +103,25 @@ func (s *Store) History(ctx context.Context, topic topicpath.Topic, opts History
 		page.Changes = append(page.Changes, change)
 	}
 	return page, nil
+}
+
+// olderChangeReplacedAt returns when the change before rest[0] was replaced. That is later than the StoredAt of rest[0]
+// only if an import brought rest[0] back. The result may be 0 if it is not later, or is not known.
+// rest is the end of a page, and next is that page's Next.
+func (s *Store) olderChangeReplacedAt(
+	ctx context.Context, topic topicpath.Topic, rest []storage.PastChange, next int64,
+) (int64, error) {
+	if len(rest) > 1 {
+		return rest[1].ReplacedAt, nil
+	}
+	if next <= rest[0].Record.Revision { // An import replaces a change under a newer revision than its value has.
+		return 0, nil
+	}
+	older, err := s.readHistory(ctx, storage.HistoryRead{Topic: topic, From: next, Limit: 1, MaxBytes: MaxPageBytes})
+	if err != nil || len(older.Past) == 0 {
+		return 0, err
+	}
+	return older.Past[0].ReplacedAt, nil
 }
 
 // GetAt returns the value that a topic held at a time, by the storage's clock and to the millisecond.

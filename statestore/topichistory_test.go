@@ -233,3 +233,40 @@ func TestHistoriesAreExportedAndImported(t *testing.T) {
 		wantChanges(t, partial, pump, "")
 	})
 }
+
+// undoDelete gives pump the history "2 delete 3 2 1", by importing a backup from before the 3.
+// It returns the changes.
+func undoDelete(t *testing.T, store *statestore.Store) []statestore.Change {
+	t.Helper()
+	keepPumps(t, store.Registry(), 10, 0)
+	putRPMs(t, store, pump, 1, 2)
+	file := export(t, store)
+	putRPMs(t, store, pump, 3)
+	testkit.Check(t, store.Delete(t.Context(), pump))
+	time.Sleep(2 * time.Millisecond)
+	testkit.Must(store.Import(t.Context(), bytes.NewReader(file), statestore.ImportOptions{}))
+	time.Sleep(2 * time.Millisecond)
+	return wantChanges(t, store, pump, "2 delete 3 2 1")
+}
+
+func TestSinceSeesPastAnImportedValue(t *testing.T) {
+	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
+		store := e.Open(statestore.Options{})
+		changes := undoDelete(t, store)
+		want := map[time.Time]string{
+			changes[2].Entry.StoredAt:                       "2 delete 3",
+			changes[1].Entry.StoredAt.Add(time.Millisecond): "2",
+			time.Now(): "",
+		}
+		for _, newer := range []string{"", "4 "} { // After the 4, the imported value is the last of its page.
+			if newer != "" {
+				putRPMs(t, store, pump, 4)
+			}
+			for since, older := range want {
+				if got := describeChanges(changesOf(t, store, pump, since)); got != strings.TrimSpace(newer+older) {
+					t.Errorf("since %s: got %q, want %q", since, got, newer+older)
+				}
+			}
+		}
+	})
+}
