@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -268,5 +269,45 @@ func TestSinceSeesPastAnImportedValue(t *testing.T) {
 				}
 			}
 		}
+	})
+}
+
+func TestThePastOfAnImportedValueIsExportedAndImported(t *testing.T) {
+	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
+		source := teststore.Bolt(t).Open(statestore.Options{})
+		want := undoDelete(t, source)
+		file := export(t, source)
+		target := e.Open(statestore.Options{})
+		for range 2 {
+			testkit.Must(target.Import(t.Context(), bytes.NewReader(file), statestore.ImportOptions{}))
+			if got := wantChanges(t, target, pump, describeChanges(want)); !reflect.DeepEqual(got, want) {
+				t.Errorf("got  %+v\nwant %+v", got, want)
+			}
+		}
+		_, err := target.GetAt(t.Context(), pump, want[1].Entry.StoredAt, "")
+		testkit.WantError(t, err, statestore.ErrTopicNotFound)
+		putRPMs(t, target, pump, 4)
+		wantChanges(t, target, pump, "4 2 delete 3 2 1")
+		teststore.WantSound(t, target)
+	})
+}
+
+func TestAnImportedHistoryEndsAtTheExportedValue(t *testing.T) {
+	teststore.EachEngine(t, func(t *testing.T, e *teststore.Engine) {
+		source := teststore.Bolt(t).Open(statestore.Options{})
+		keepPumps(t, source.Registry(), 10, 0)
+		putRPMs(t, source, pump, 1, 2)
+		var file bytes.Buffer
+		writeMeanwhile := sync.OnceFunc(func() { putRPMs(t, source, pump, 3, 4) })
+		testkit.Must(source.Export(t.Context(), &file, statestore.ExportOptions{Progress: func(values int64) {
+			if values > 0 {
+				writeMeanwhile()
+			}
+		}}))
+		wantChanges(t, source, pump, "4 3 2 1")
+
+		target := e.Open(statestore.Options{})
+		testkit.Must(target.Import(t.Context(), &file, statestore.ImportOptions{}))
+		wantChanges(t, target, pump, "2 1")
 	})
 }

@@ -130,8 +130,10 @@ type HistoryUpdate struct {
 	Remove [][]byte
 	// Tombstone, unless it is zero, is stored if the topic has no value and no newer tombstone.
 	Tombstone Record
-	// Add are merged into the past. A change is skipped if the past has one with the same ReplacedBy, or if
-	// its ReplacedBy is above the revision of the present change.
+	// Add are merged into the past. A change is skipped if the past has one with the same ReplacedBy.
+	//
+	// It is also skipped if its ReplacedBy is above the revision of the present change, unless the topic has a value
+	// and Tombstone is zero. A restored value keeps its revision, so it can be older than its own past.
 	Add []PastChange
 	// Keep are the limits to trim to. The update also sets when Sweep will next name the topic.
 	Keep HistoryLimits

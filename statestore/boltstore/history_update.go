@@ -107,6 +107,7 @@ func (h *history) merge(tombstone storage.Record, changes []storage.PastChange) 
 		return
 	}
 	present := h.get(valuesBucket, h.topic)
+	mayBeRestored := present != nil && !tombstone.Exists()
 	if present == nil {
 		if tombstone.Revision > storage.ReadRecord(h.tombstone).Revision {
 			h.tombstone = tombstone.Append(nil)
@@ -115,7 +116,7 @@ func (h *history) merge(tombstone storage.Record, changes []storage.PastChange) 
 	}
 	presentRevision, _ := storage.GuessHeader(present)
 	for _, change := range changes {
-		isInOrder := present == nil || change.ReplacedBy <= presentRevision
+		isInOrder := present == nil || mayBeRestored || change.ReplacedBy <= presentRevision
 		if isInOrder && h.entries.Get(historyKey(h.topic, change.ReplacedBy)) == nil {
 			h.addPast(change.ReplacedBy, change.Append(nil))
 		}

@@ -51,6 +51,7 @@ end
 local function merge(topic, past, tombstone, changes)
   if tombstone == '' and #changes == 0 then return end
   local present = call('HGET', VALUES, topic)
+  local mayBeRestored = present and tombstone == ''
   if not present then
     present = call('HGET', TOMBSTONES, topic)
     if revisionOf(tombstone) > revisionOf(present) then
@@ -60,7 +61,7 @@ local function merge(topic, past, tombstone, changes)
   end
   for _, change in ipairs(changes) do
     local replacedBy = revisionOf(change)
-    if not present or replacedBy <= revisionOf(present) then insert(past, change, replacedBy) end
+    if not present or mayBeRestored or replacedBy <= revisionOf(present) then insert(past, change, replacedBy) end
   end
 end
 

@@ -213,11 +213,16 @@ func testHistoryMerge(s *suite) {
 		s.equal(s.historyPage(storage.HistoryRead{Keep: tenChanges, Limit: 10}), whole)
 	}
 
-	// A backup of a deleted value replaces the tombstone. Nothing that is added may be newer than that value.
+	// A backup of a deleted value replaces the tombstone.
+	// A past that ends in a tombstone may not be newer than that value.
 	s.do(keeping(tenChanges, restore(kept, storage.Backup{Revision: past[0].Record.Revision})), storage.Passed)
 	restored := s.storedHistory()
 	s.equal(restored, string(s.get(kept).Body)+" d() 4 3 2 1")
 	newer := storage.PastChange{ReplacedBy: whole.Present.Revision + 1000, ReplacedAt: s.in(0), Record: past[0].Record}
 	s.updateHistory(storage.HistoryUpdate{Keep: tenChanges, Tombstone: whole.Present, Add: []storage.PastChange{newer}})
 	s.equal(s.storedHistory(), restored)
+
+	// A past that ends in a value may be newer.
+	s.updateHistory(storage.HistoryUpdate{Keep: tenChanges, Add: []storage.PastChange{newer}})
+	s.equal(s.storedHistory(), string(s.get(kept).Body)+" 4 d() 4 3 2 1")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/statestored/statestored/internal/storage"
@@ -21,6 +22,8 @@ type historyBatch struct {
 	updates        []storage.HistoryUpdate
 	changes, bytes int
 	newestRevision int64
+	// exportedAt is when the export began, in Unix milliseconds.
+	exportedAt int64
 }
 
 func (ti *tenantImport) addToHistory(ctx context.Context, line exportfile.Line) error {
@@ -51,11 +54,16 @@ func (ti *tenantImport) addToHistory(ctx context.Context, line exportfile.Line) 
 	b := &ti.history
 	partition := ti.tenant.PartitionOf(topic)
 	if b.partition != nil && b.partition != partition || b.changes == maxBatchChanges || b.bytes > maxBatchBytes {
+		last := b.updates[len(b.updates)-1]
 		if err := ti.flush(ctx); err != nil {
 			return err
 		}
+		if last.Topic == name && last.Tombstone.Exists() { // The rest of this past ends in the same tombstone.
+			b.add(name, storage.PastChange{Record: last.Tombstone})
+		}
 	}
 	b.partition = partition
+	b.exportedAt = line.ExportedAt.UnixMilli()
 	b.add(name, change)
 	return nil
 }
@@ -89,7 +97,36 @@ func (b *historyBatch) flush(ctx context.Context, t *tenant.Tenant) error {
 	if batch.changes == 0 {
 		return nil
 	}
+	if err := batch.dropChangesAfterValues(ctx, t); err != nil {
+		return err
+	}
 	return batch.partition.UpdateHistories(ctx, batch.updates)
+}
+
+// dropChangesAfterValues leaves out the changes that were replaced during the export, after it had read their
+// topic's value. The import restores the topic as it was at that read, when those changes were still to come.
+//
+// A change from before the export stays even if it is newer than the value, which an earlier import then restored.
+func (b *historyBatch) dropChangesAfterValues(ctx context.Context, t *tenant.Tenant) error {
+	isDuringExport := func(change storage.PastChange) bool { return change.ReplacedAt >= b.exportedAt }
+	for i := range b.updates {
+		update := &b.updates[i]
+		if update.Tombstone.Exists() || !slices.ContainsFunc(update.Add, isDuringExport) {
+			continue // With a tombstone, the engine skips what is newer than the present change.
+		}
+		topic, err := topicpath.Parse(update.Topic)
+		if err != nil {
+			return err
+		}
+		values, err := t.Engine.Get(ctx, b.partition.Index, []topicpath.Topic{topic})
+		if err != nil {
+			return err
+		}
+		update.Add = slices.DeleteFunc(update.Add, func(change storage.PastChange) bool {
+			return values[0].Exists() && isDuringExport(change) && change.ReplacedBy > values[0].Revision
+		})
+	}
+	return nil
 }
 
 // keepExpired records values that have expired since the export in their topics' histories, as the
