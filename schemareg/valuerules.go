@@ -26,13 +26,19 @@ func normalizeRules(texts []string) error {
 	return nil
 }
 
-// compileRules compiles a definition's rules. Each must fit the newest minors of the type's majors, taken together.
-func (s *state) compileRules(def Definition) ([]expression.Condition, error) {
-	t := s.types[def.Type]
+// ruleScope returns what the rules for a type must fit: the newest minors of its majors, taken together.
+func (s *state) ruleScope(typ string) expression.Scope {
+	t := s.types[typ]
 	var scope expression.Scope
 	for _, major := range slices.Backward(sortedKeys(t.majors)) {
 		scope.Schemas = append(scope.Schemas, t.newestMinor(major).codec)
 	}
+	return scope
+}
+
+// compileRules compiles a definition's rules.
+func (s *state) compileRules(def Definition) ([]expression.Condition, error) {
+	scope := s.ruleScope(def.Type)
 	conditions := make([]expression.Condition, len(def.Rules))
 	for i, text := range def.Rules {
 		var err error
@@ -137,12 +143,26 @@ func (snap snapshot) CheckValue(definition string, writer *Schema, in expression
 		reason := ""
 		if err != nil {
 			reason = ": " + err.Error()
-		} else if reader != nil && snap.state.checkRuleFits(def.Rules[i], reader) != nil {
-			reason = fmt.Sprintf("; %s lacks a field or a symbol that the rule names", reader)
+		} else if reader != nil && snap.state.failsForNotFitting(def.Rules[i], reader, in) {
+			reason = fmt.Sprintf("; %s lacks a field that the rule reads, or has it with another type", reader)
 		}
 		return errcode.RuleViolated.Errorf("the value of %s breaks %s%s", in.Topic, def.describeRule(i), reason)
 	}
 	return nil
+}
+
+// failsForNotFitting reports whether a rule has no answer for a value, and does not fit the value's schema.
+// A rule that tells majors apart with has() names fields that each of them lacks, but it has an answer.
+func (s *state) failsForNotFitting(text string, reader *Schema, in expression.Input) bool {
+	if s.checkRuleFits(text, reader) == nil {
+		return false
+	}
+	opposite, err := s.compiler.Condition("!("+text+"\n)", s.ruleScope(reader.typ)) // The text may end in a comment.
+	if err != nil {
+		return true
+	}
+	isRuleFalse, _ := opposite.Holds(&in)
+	return !isRuleFalse
 }
 
 // checkRulesNeedNoValue refuses a value behind a data_ref if a rule names a field. Running such a rule would not do,

@@ -2,6 +2,7 @@ package schemareg_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/statestored/statestored/internal/testing/testkit"
@@ -108,8 +109,13 @@ func TestRulesAndLaterVersions(t *testing.T) {
 	testkit.Check(t, defineTanks(t, r, "has(value.litres) ? value.litres < 5 : value.millilitres < 5000"))
 	testkit.Check(t, putTank(t, store, "1", `{"litres":4}`))
 	testkit.Check(t, putTank(t, store, "2", `{"millilitres":4999}`))
-	testkit.WantError(t, putTank(t, store, "1", `{"litres":5}`), statestore.ErrRuleViolated)
-	testkit.WantError(t, putTank(t, store, "2", `{"millilitres":5000}`), statestore.ErrRuleViolated)
+	for major, value := range map[string]string{"1": `{"litres":5}`, "2": `{"millilitres":5000}`} {
+		err := putTank(t, store, major, value)
+		testkit.WantError(t, err, statestore.ErrRuleViolated)
+		if strings.Contains(err.Error(), "lacks") {
+			t.Errorf("the value is at fault, but the error blames its schema: %v", err)
+		}
+	}
 }
 
 func TestRulesCannotSeeBehindADataRef(t *testing.T) {
