@@ -92,7 +92,8 @@ func TestConversionsAndRulesReachOtherServersAndExports(t *testing.T) {
 	}
 	for _, store := range []*statestore.Store{peer, empty, merged} {
 		testkit.Check(t, putTank(t, store, "", `{"litres":4}`))
-		testkit.WantError(t, putTank(t, store, "", `{"litres":5}`), statestore.ErrRuleViolated)
+		testkit.WantError(t, putTank(t, store, "", `{"litres":5}`), statestore.ErrRuleViolated,
+			"major 1 is retired, so the value was converted to plant.Tank 2.0")
 	}
 
 	// The store's own minor has a field that the export's conversion would lose.

@@ -177,7 +177,7 @@ func (s *Store) encode(ctx context.Context, w *write) error {
 		return err
 	}
 	if err := s.checkEnvelopeSize(len(w.body)); err != nil {
-		return err
+		return w.mentionConversion(err)
 	}
 
 	// Several minors can share a fingerprint. Report the earliest, as a read will.
@@ -187,7 +187,7 @@ func (s *Store) encode(ctx context.Context, w *write) error {
 	}
 	w.result.Fingerprint = env.Fingerprint
 	w.result.Version = earliest.Version()
-	return w.checkValue()
+	return w.mentionConversion(w.checkValue())
 }
 
 func (s *Store) checkEnvelopeSize(size int) error {

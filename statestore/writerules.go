@@ -1,6 +1,7 @@
 package statestore
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/statestored/statestored/internal/errcode"
@@ -40,6 +41,16 @@ func (w *write) convertOnWrite() error {
 	env.Fingerprint = stored.Fingerprint()
 	env.Payload = converted
 	return nil
+}
+
+// mentionConversion adds to the refusal of a converted put that it is about another value than the publisher sent.
+// It leaves nil as it is.
+func (w *write) mentionConversion(err error) error {
+	if err == nil || w.sent == nil {
+		return err
+	}
+	return fmt.Errorf("major %d is retired, so the value was converted to %s: %w",
+		w.sent.writer.Version().Major, w.writer, err)
 }
 
 // valueAsSent returns the schema and the payload of an encoded put, before any conversion.
