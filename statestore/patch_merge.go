@@ -1,6 +1,7 @@
 package statestore
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -130,33 +131,58 @@ func (p *patcher) writers(w *write, named fingerprint.Fingerprint, version strin
 
 // mergePayload applies the patch in the first of the minors that accepts it. If none does, the error is that
 // of the newest minor that was tried.
+//
+// A newer minor fills the fields that the value lacks with its own defaults. If those have changed since, the patch
+// would change fields that it does not name. So such a minor is taken only if no later one accepts the patch.
 func (p *patcher) mergePayload(
 	w *write, stored Entry, minors []*schemareg.Schema,
 ) (fingerprint.Fingerprint, []byte, error) {
 	var refuser *schemareg.Schema
 	var refusal error
+	var lastResort *schemareg.Schema
+	var lastResortPayload []byte
 	for i, minor := range minors {
 		if i*(len(p.patch.JSON)+len(stored.Envelope.Payload)) > maxRetriedJSON {
 			break
 		}
 		old := stored.Envelope.Payload
-		if stored.Revision != 0 && i > 0 {
+		changesMinor := stored.Revision != 0 && i > 0
+		if changesMinor {
 			var err error
 			if old, err = minor.Resolve(minors[0], old); err != nil {
 				continue // This minor cannot hold the value, whatever the patch is.
 			}
 		}
 		payload, err := p.applyTo(w.registry.Codec(minor), old, stored.Revision != 0)
-		if err == nil {
+		switch {
+		case err != nil:
+			if refuser == nil || minor.Version().Compare(refuser.Version()) > 0 {
+				refuser = minor
+				refusal = err
+			}
+		case !changesMinor || readsAlike(minors[len(minors)-1], minors[0], stored.Envelope.Payload, minor, old):
 			return minor.Fingerprint(), payload, nil
+		case lastResort == nil:
+			lastResort = minor
+			lastResortPayload = payload
 		}
-		if refuser == nil || minor.Version().Compare(refuser.Version()) > 0 {
-			refuser = minor
-			refusal = err
-		}
+	}
+	if lastResort != nil {
+		return lastResort.Fingerprint(), lastResortPayload, nil
 	}
 	// A minor that this process has not seen yet may accept the patch.
 	return fingerprint.Fingerprint{}, nil, refusedByRules(refusedBy(refuser, refusal))
+}
+
+// readsAlike reports whether a reader gets the same value from two payloads, each in its writer's schema.
+// It is also true if the reader cannot read the first, because then there is no value to preserve.
+func readsAlike(reader, writerA *schemareg.Schema, payloadA []byte, writerB *schemareg.Schema, payloadB []byte) bool {
+	a, err := reader.Resolve(writerA, payloadA)
+	if err != nil {
+		return true
+	}
+	b, err := reader.Resolve(writerB, payloadB)
+	return err == nil && bytes.Equal(a, b)
 }
 
 func (p *patcher) applyTo(schema *codec.Schema, old []byte, exists bool) ([]byte, error) {

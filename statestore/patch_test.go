@@ -354,3 +354,33 @@ func BenchmarkPatchOneTopic(b *testing.B) {
 		})
 	}
 }
+
+func TestAPatchThatNeedsANewerMinorKeepsTheDefaultsInForce(t *testing.T) {
+	gauge := func(fields string) string {
+		return `{"type": "record", "name": "Gauge", "fields": [{"name": "level", "type": "int"}` + fields + `]}`
+	}
+	field := func(name string, value int) string {
+		return fmt.Sprintf(`, {"name": %q, "type": "int", "default": %d}`, name, value)
+	}
+	for newest, want := range map[string]string{
+		field("low", 0) + field("high", 1) + field("more", 0): `1.1 {"level":7,"low":5,"high":1}`,
+		field("low", 0) + field("high", 2):                    `1.1 {"level":7,"low":5,"high":2}`, // It has 1.1's fingerprint.
+		field("low", 0) + field("high", 2) + field("more", 0): `1.2 {"level":7,"low":5,"high":2,"more":0}`,
+		field("high", 2): `1.1 {"level":7,"low":5,"high":1}`, // Only 1.1 accepts the patch.
+	} {
+		ctx := t.Context()
+		store := teststore.Bolt(t).Open(statestore.Options{})
+		teststore.Register(t, store.Registry(), gauge(""))
+		put := jsonOp("Site.1.Gauge", `{"level":7}`)
+		apply(t, store, put)
+		teststore.Register(t, store.Registry(), gauge(field("low", 0)+field("high", 1)), gauge(newest))
+
+		testkit.Must(store.Patch(ctx, statestore.Patch{Envelope: put.Envelope, JSON: []byte(`{"low":5}`)}))
+		entry := testkit.Must(store.Get(ctx, put.Envelope.Topic))
+		schema := testkit.Must(store.Schema(ctx, entry.Envelope.Fingerprint))
+		value := testkit.Must(schema.AppendJSON(nil, entry.Envelope.Payload, schemareg.PlainJSON))
+		if got := fmt.Sprintf("%s %s", entry.Version, value); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
