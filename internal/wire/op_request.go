@@ -140,7 +140,7 @@ func Agree[T comparable](field string, inBody *T, inURL T) error {
 	}
 	if inURL != absent && inURL != *inBody {
 		return errcode.InvalidRequest.Errorf(
-			"the URL has the %s %q, but the body has %q", field, any(inURL), any(*inBody))
+			"the request is for the %s %q, but its body has %q", field, any(inURL), any(*inBody))
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ func TestDefinitionRoutes(t *testing.T) {
 	s.equal(s.do(200, "PUT /v1/topics/pumps", created.body).body, created.body)
 	testkit.WantJSON(t, s.do(200, "GET /v1/topics?producer=plc-1&consumer=web&type=Pump&state=active", "").body,
 		`{"topics":[`+created.body+`]}`)
-	s.refused(400, "invalid_request", "the URL has the name", "PUT /v1/topics/other", created.body)
+	s.refused(400, "invalid_request", "the request is for the name", "PUT /v1/topics/other", created.body)
 	s.refused(400, "invalid_request", `"owner"`, "PUT /v1/topics/other", `{"owner":"me"}`)
 	s.refused(400, "invalid_request", "ttl must be a string", "PUT /v1/topics/other", `{"ttl":60}`)
 	s.refused(409, "definition_conflict", "both match", "PUT /v1/topics/other", "{"+fields+"}")

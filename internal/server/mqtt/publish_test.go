@@ -150,6 +150,11 @@ func TestPayloadFormats(t *testing.T) {
 	if got := r.entry("Site.1.Pump").Envelope.MessageID; got != "m" {
 		t.Errorf("the envelope's message id became %q", got)
 	}
+	old.subscribe("$statestored/errors", 1)
+	old.want("SUBACK 00")
+	old.send(old.publish(1, 2, "Site/9/Pump", string(testkit.Must(envelope.MarshalBinary()))))
+	old.want("PUBACK 2 00")
+	old.wantReport(`the request is for the topic \"Site.9.Pump\", but its body has \"Site.1.Pump\"`)
 
 	contentType := func(name string) string { return "\x03" + field(name) }
 	c.send(
