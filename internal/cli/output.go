@@ -25,8 +25,8 @@ const columnGap = 2
 // so a command calls flush at its end, and whenever it needs to know whether to go on.
 type output struct {
 	w      io.Writer
-	asJSON bool              // the --json flag
-	table  *tabwriter.Writer // holds rows until the widths of their columns are known; nil between tables
+	asJSON bool         // the --json flag
+	table  bytes.Buffer // holds rows, with tabs between their cells, until the widths of their columns are known
 	err    error
 }
 
@@ -44,9 +44,6 @@ func (o *output) writeLine(escaped string) {
 
 // row adds a row to the current table, or starts a table. A line break in a cell becomes a space.
 func (o *output) row(cells ...any) {
-	if o.table == nil {
-		o.table = tabwriter.NewWriter(o.w, 0, 0, columnGap, ' ', 0)
-	}
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
 		if t, ok := cell.(time.Time); ok {
@@ -54,19 +51,29 @@ func (o *output) row(cells ...any) {
 		}
 		texts[i] = escape(strings.ReplaceAll(fmt.Sprint(cell), "\n", " "))
 	}
-	line := strings.TrimRight(strings.Join(texts, "\t"), "\t")
-	if o.err == nil {
-		_, o.err = io.WriteString(o.table, line+"\n")
-	}
+	o.table.WriteString(strings.Join(texts, "\t") + "\n")
 }
 
 // flush prints the current table, if there is one. It returns the first error of any write so far.
 func (o *output) flush() error {
-	if o.table != nil && o.err == nil {
-		o.err = o.table.Flush()
+	if o.table.Len() > 0 && o.err == nil {
+		_, o.err = io.WriteString(o.w, alignColumns(o.table.Bytes()))
 	}
-	o.table = nil
+	o.table.Reset()
 	return o.err
+}
+
+// alignColumns replaces the tabs between cells with spaces. Empty cells at the end of a row are padded and only then
+// cut off, because a row with fewer cells would make the rows below it align by themselves.
+func alignColumns(rows []byte) string {
+	var padded, aligned strings.Builder
+	columns := tabwriter.NewWriter(&padded, 0, 0, columnGap, ' ', 0)
+	_, _ = columns.Write(rows) // A strings.Builder takes every write.
+	_ = columns.Flush()
+	for line := range strings.Lines(padded.String()) {
+		aligned.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return aligned.String()
 }
 
 // json prints compact JSON text. It indents the text for a terminal, unless --json was given.
