@@ -15,8 +15,9 @@ import (
 	"github.com/statestored/statestored/topicpath"
 )
 
-// ErrNewerMinor is the error of an update of a value that holds data which the local
-// schema does not know. Writing the value back would erase that data.
+// ErrNewerMinor is the error of an update that would lose data, because the value is of a
+// newer minor than the local schema. Either the value holds data which the local schema
+// does not know, or the update sets a field or a symbol which the newer minor has removed.
 var ErrNewerMinor = errors.New("the value holds data of a newer minor")
 
 // The pause after an update has lost a race.
@@ -35,7 +36,8 @@ const (
 // set any of them, use [Type.UpdateEnvelope]. To keep the time of expiry, use [Type.UpdateWith].
 //
 // A value of a newer minor than the local schema stays of that minor. It is refused with
-// [ErrNewerMinor] if the fields that the local schema lacks hold more than their defaults.
+// [ErrNewerMinor] if the fields that the local schema lacks hold more than their defaults,
+// or if that minor cannot hold the changed value.
 //
 // A value of an older major is converted, if the registry has a conversion, and is written back in the local major.
 // A value of a newer major is an [UnhandledMajorError], because writing it back could erase what the local one lacks.
@@ -106,7 +108,7 @@ func (t *Type[T]) prepareUpdate(
 	}
 	if newer != nil {
 		env.Fingerprint = newer.writer.Fingerprint()
-		env.Payload, err = newer.fromLocal(env.Payload)
+		env.Payload, err = newer.carry(env.Topic, env.Payload)
 	}
 	return statestore.Op{Envelope: env, If: statestore.IfRevision(current.Revision)}, err
 }
@@ -147,12 +149,31 @@ func (t *Type[T]) readForUpdate(
 }
 
 // A newerMinor converts from the local schema back to the newer minor that wrote a value.
-type newerMinor struct{ local, writer *schemareg.Schema }
+type newerMinor struct {
+	binding       *binding
+	local, writer *schemareg.Schema
+}
 
 // fromLocal returns a payload of the local schema in the writer's. The writer's
 // additional fields get their defaults.
 func (n *newerMinor) fromLocal(payload []byte) ([]byte, error) {
 	return n.writer.Resolve(n.local, payload)
+}
+
+// carry is fromLocal for the changed value. It fails if the result would not read back
+// the same, as when the change sets a field that the writer's minor has removed.
+func (n *newerMinor) carry(topic topicpath.Topic, changed []byte) ([]byte, error) {
+	var readBack []byte
+	payload, err := n.fromLocal(changed)
+	if err == nil {
+		readBack, err = n.binding.resolve(n.writer, payload)
+	}
+	if err != nil || !sameValue(n.local, changed, readBack) {
+		return nil, errcode.Tag(ErrNewerMinor, fmt.Errorf(
+			"%s is a %s, which lacks a field or a symbol of %s that the update sets; update this program to that schema",
+			topic, n.writer, n.local.Version()))
+	}
+	return payload, nil
 }
 
 // newerMinorOf returns nil unless a newer minor wrote the entry. An older minor needs no
@@ -179,7 +200,7 @@ func (b *binding) newerMinorOf(ctx context.Context, e statestore.Entry) (*newerM
 	if err != nil {
 		return nil, err
 	}
-	newer := &newerMinor{local: local, writer: writer}
+	newer := &newerMinor{binding: b, local: local, writer: writer}
 	roundTripped, err := newer.fromLocal(asLocal)
 	if err != nil || !sameValue(writer, e.Envelope.Payload, roundTripped) {
 		return nil, errcode.Tag(ErrNewerMinor, fmt.Errorf(

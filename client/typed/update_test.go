@@ -83,6 +83,24 @@ func TestUpdateErasesNothing(t *testing.T) {
 	})
 }
 
+func TestAnUpdateIsNotLostInAMinorThatRemovedItsField(t *testing.T) {
+	withSite := record("Pump_v1", field("rpm", "int"), field("site", "string", `"default":""`))
+	eachWay(t, func(t *testing.T, w teststore.Way) {
+		ctx := t.Context()
+		teststore.Register(t, w.Registry, withSite, record("Pump_v1", field("rpm", "int")))
+		testkit.Must(w.Apply(ctx, teststore.JSONIn("1.1", pump.String(), `{"rpm":1}`)))
+		older := mustBind[pump11](w, withSite)
+		_, err := older.Update(ctx, pump, func(p *pump11, _ bool) error {
+			p.Site = "here"
+			return nil
+		})
+		testkit.WantError(t, err, typed.ErrNewerMinor, "Pump 1.1")
+
+		testkit.Must(older.Update(ctx, pump, func(p *pump11, _ bool) error { return increment(&p.pump10, true) }))
+		equal(t, testkit.Must(older.Get(ctx, pump)).Value, pump11{pump10: pump10{2}})
+	})
+}
+
 func TestAnUpdateKeepsTheFieldsOfTheValueButNotThoseOfTheWrite(t *testing.T) {
 	eachWay(t, func(t *testing.T, w teststore.Way) {
 		ctx := t.Context()
