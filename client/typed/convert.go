@@ -40,13 +40,16 @@ func (r *Reader[T]) knownMajors() string {
 	return strings.Join(names, ",")
 }
 
-// findMajors is knownMajors, but first asks the backend about any major that is unknown.
-func (r *Reader[T]) findMajors(ctx context.Context) string {
+// findMajors is knownMajors, but first asks the backend about any major that is not certain.
+// It fails only if the backend cannot answer just now.
+func (r *Reader[T]) findMajors(ctx context.Context) (string, error) {
 	for _, m := range r.majors {
-		// The type may not be registered yet. Decoding a value asks again, and reports any error.
-		_, _, _ = m.binding.findMajor(ctx, fingerprint.Fingerprint{})
+		// The type may not be registered yet. Decoding a value asks again, and reports any other error.
+		if _, _, err := m.binding.findMajor(ctx, fingerprint.Fingerprint{}); isTransient(err) {
+			return "", err
+		}
 	}
-	return r.knownMajors()
+	return r.knownMajors(), nil
 }
 
 // getUpgraded returns a topic's value. It has the store convert a value of an older major, as a migration would.

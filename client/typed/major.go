@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/statestored/statestored/client"
 	"github.com/statestored/statestored/fingerprint"
@@ -27,11 +28,23 @@ type majorState struct {
 	inferred sync.Map // the writer's fingerprint.Fingerprint → int
 	// lastInferred is the latest addition to inferred, or 0.
 	lastInferred atomic.Int64
+	// askedAt is when the registry was last asked whether the local schema is registered.
+	askedAt atomic.Pointer[time.Time]
+}
+
+// askAgainAfter is how long an inferred major is used without asking the registry again.
+const askAgainAfter = time.Second
+
+// isTimeToAsk reports whether the caller should ask the registry again. It tells only one of several callers.
+func (m *majorState) isTimeToAsk() bool {
+	last := m.askedAt.Load()
+	return time.Since(*last) >= askAgainAfter && m.askedAt.CompareAndSwap(last, new(time.Now()))
 }
 
 func (m *majorState) init(local *codec.Schema) {
 	_, suffix := avroname.CutMajor(local.Root.Name)
 	m.setCertain(suffix)
+	m.askedAt.Store(new(time.Time))
 	version := string(local.Source().JSON.Get("x-version").Text())
 	major, _, _ := strings.Cut(version, ".")
 	m.stated, _ = strconv.Atoi(major) // Anything but a number states no major.
@@ -40,23 +53,27 @@ func (m *majorState) init(local *codec.Schema) {
 func (m *majorState) setCertain(major int) { m.certain.Store(int64(major)) }
 
 // findMajor returns the major that the binding reads, and whether that is certain or
-// only inferred. While the local schema is not registered, it asks the registry again for
-// each new writer, because a reader may start before the first producer of its major.
+// only inferred. While the local schema is not registered, it asks the registry again for each
+// new writer and after askAgainAfter, because a reader may start before its major is registered.
 func (b *binding) findMajor(ctx context.Context, writer fingerprint.Fingerprint) (major int, certain bool, err error) {
 	if known := b.major.certain.Load(); known > 0 {
 		return int(known), true, nil
 	}
-	if cached, ok := b.major.inferred.Load(writer); ok {
-		return cached.(int), false, nil // Nothing else is stored.
+	stored, _ := b.major.inferred.Load(writer)
+	cached, isCached := stored.(int)
+	if mayAsk := b.major.isTimeToAsk(); isCached && !mayAsk {
+		return cached, false, nil
 	}
 
 	registered, err := b.backend.Schema(ctx, b.fingerprint())
-	if err == nil {
+	switch {
+	case err == nil:
 		major = registered.Version().Major
 		b.major.setCertain(major)
 		return major, true, nil
-	}
-	if !errors.Is(err, schemareg.ErrSchemaNotFound) {
+	case isCached:
+		return cached, false, nil
+	case !errors.Is(err, schemareg.ErrSchemaNotFound):
 		return 0, false, err
 	}
 

@@ -129,10 +129,17 @@ func (r *Reader[T]) All(ctx context.Context, match topicpath.Pattern) iter.Seq2[
 }
 
 // AllWhere is [Reader.All] for only the values for which an expression is true, such as
-// "value.percent < 20". [statestore.ListOptions] says what the expression sees.
+// "value.percent < 20". [statestore.ListOptions] says what the expression sees. It sees a value
+// after a registered conversion, but before the function of [AlsoRead]. A value of another major
+// that cannot be converted comes with only its topic, its revision and [statestore.ErrMajorMismatch].
 func (r *Reader[T]) AllWhere(ctx context.Context, match topicpath.Pattern, where string) iter.Seq2[Entry[T], error] {
 	return func(yield func(Entry[T], error) bool) {
-		opts := statestore.ListOptions{Match: match, Where: where, Limit: statestore.MaxPageEntries, As: r.findMajors(ctx)}
+		majors, err := r.findMajors(ctx)
+		if err != nil {
+			yield(Entry[T]{}, err)
+			return
+		}
+		opts := statestore.ListOptions{Match: match, Where: where, Limit: statestore.MaxPageEntries, As: majors}
 		for {
 			page, err := r.backend.List(ctx, opts)
 			if err != nil {

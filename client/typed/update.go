@@ -75,6 +75,10 @@ type UpdateOptions struct {
 func (t *Type[T]) UpdateWith(
 	ctx context.Context, env avroenv.Envelope, opts UpdateOptions, change func(v *T, exists bool) error,
 ) (statestore.Result, error) {
+	// This makes the local major certain. Otherwise a value could be read in an inferred major, and written in another.
+	if err := t.binding.checkRegistryToWrite(ctx); err != nil {
+		return statestore.Result{}, err
+	}
 	delay := backoff.Delay{First: firstConflictDelay, Longest: longestConflictDelay}
 	for {
 		op, err := t.prepareUpdate(ctx, env, change)

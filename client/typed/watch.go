@@ -26,7 +26,8 @@ type Event[T any] struct {
 // waits for the schema, and yields EventSynced once it has caught up.
 //
 // Unless opts.As is set, the store converts the values of other majors where it can. The watch
-// starts again with EventReset when one of those conversions changes.
+// starts again with EventReset when one of those conversions changes, or when the local schema
+// is registered in another major than the Reader had inferred.
 func (r *Reader[T]) Watch(ctx context.Context, opts statestore.WatchOptions) iter.Seq2[Event[T], error] {
 	return func(yield func(Event[T], error) bool) {
 		w := watch[T]{reader: r, opts: opts, yield: yield, namesMajors: opts.As == ""}
@@ -56,19 +57,56 @@ type watch[T any] struct {
 // follow handles the events of one watch of the backend. It reports whether to start another.
 func (w *watch[T]) follow(ctx context.Context) (again bool) {
 	w.isOutdated = false
-	if w.namesMajors {
-		w.opts.As = w.reader.findMajors(ctx)
+	if w.namesMajors && !w.awaitMajors(ctx) {
+		return false
 	}
 	for event, err := range w.reader.backend.Watch(ctx, w.opts) {
 		if err != nil {
 			w.yield(Event[T]{}, err)
 			return false
 		}
+		if w.majorsHaveChanged(ctx, event.Kind) {
+			return true
+		}
 		if !w.handle(ctx, Event[T]{Event: event}) {
 			break
 		}
 	}
 	return w.isOutdated
+}
+
+// awaitMajors sets opts.As to the reader's majors. It keeps trying while the backend cannot
+// answer, because without them a filter would test the values before they are converted.
+func (w *watch[T]) awaitMajors(ctx context.Context) (goOn bool) {
+	delay := outageDelay()
+	for isFirst := true; ; isFirst = false {
+		majors, err := w.reader.findMajors(ctx)
+		if err == nil {
+			w.opts.As = majors
+			return true
+		}
+		if ctx.Err() != nil {
+			w.yield(Event[T]{}, context.Cause(ctx))
+			return false
+		}
+		if isFirst && !w.yieldOwn(statestore.Event{Kind: statestore.EventStale, Cause: err}) {
+			return false
+		}
+		delay.Sleep(ctx)
+	}
+}
+
+// majorsHaveChanged reports whether the watch must start again, because the reader's majors are not
+// those that it named. It looks only at the events that come regularly, even if no value does.
+func (w *watch[T]) majorsHaveChanged(ctx context.Context, kind statestore.EventKind) bool {
+	isRegular := kind == statestore.EventCheckpoint || kind == statestore.EventHeartbeat
+	// A watch that named no majors and has no filter gets every value as written. decode notices what needs converting.
+	missesNothing := w.opts.As == "" && w.opts.Where == ""
+	if !w.namesMajors || !isRegular || missesNothing {
+		return false
+	}
+	majors, err := w.reader.findMajors(ctx)
+	return err == nil && majors != w.opts.As
 }
 
 // handle decodes and yields one event.

@@ -100,7 +100,8 @@ func (w *worker[T]) run(ctx context.Context) error {
 		if free == 0 {
 			return context.Cause(ctx)
 		}
-		opts := statestore.ReceiveOptions{Max: free, Wait: receiveWait, As: w.reader.findMajors(ctx)}
+		majors, _ := w.reader.findMajors(ctx) // Without them, a message that needs converting is delivered again.
+		opts := statestore.ReceiveOptions{Max: free, Wait: receiveWait, As: majors}
 		messages, err := w.reader.backend.Receive(ctx, w.subscription, opts)
 		slots.Release(int64(free - len(messages)))
 		for _, m := range messages {
