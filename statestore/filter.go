@@ -202,6 +202,9 @@ func (f *filter) readingOf(ctx context.Context, fp fingerprint.Fingerprint) (rea
 	if isStoreFault(err) {
 		return reading{}, err
 	}
+	if err == nil {
+		err = f.resolver.majors.checkFilterable(reader.Type(), reader.Version())
+	}
 	r := reading{rewriter: rewriter{err: err}}
 	if err == nil {
 		r.schema = f.registry.Codec(reader)

@@ -111,7 +111,7 @@ func (s *Store) List(ctx context.Context, opts ListOptions) (Page, error) {
 			page.Damaged = append(page.Damaged, topic)
 			continue
 		}
-		err = resolver.Resolve(ctx, &entry)
+		err = resolver.resolveListed(ctx, &entry, opts.Where != "")
 		if errors.Is(err, errConversionFailed) {
 			page.Unreadable = append(page.Unreadable, Unreadable{Topic: topic, Revision: entry.Revision, Cause: err})
 			continue

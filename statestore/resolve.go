@@ -41,7 +41,8 @@ type Resolver struct {
 //   - "latest", for each type's newest version
 //   - a list of the majors that the reader can decode by itself, such as "Reading_v2,Battery_v1". A
 //     value of one of those types, but of another major, becomes the first of them that
-//     a conversion leads to. All other values stay as they were written.
+//     a conversion leads to. All other values stay as they were written. With a filter, a
+//     value that stays in an unlisted major of those types is unreadable, with ErrMajorMismatch.
 //   - "", for a Resolver that changes nothing
 func (s *Store) As(ctx context.Context, reader string) (*Resolver, error) {
 	if reader == "" || versionSelector.MatchString(reader) {
@@ -84,6 +85,18 @@ func (r *Resolver) Resolve(ctx context.Context, e *Entry) error {
 		return nil
 	}
 	if err := r.rewrite(ctx, e); err != nil {
+		return fmt.Errorf("%s: %w", e.Envelope.Topic, err)
+	}
+	return nil
+}
+
+// resolveListed is Resolve for an entry of a listing. In a filtered listing, it also fails for a value
+// that the filter could not test.
+func (r *Resolver) resolveListed(ctx context.Context, e *Entry, isFiltered bool) error {
+	if err := r.Resolve(ctx, e); err != nil || !isFiltered || !e.Envelope.DataRef.IsZero() {
+		return err
+	}
+	if err := r.majors.checkFilterable(e.Type, e.Version); err != nil {
 		return fmt.Errorf("%s: %w", e.Envelope.Topic, err)
 	}
 	return nil

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/statestored/statestored/internal/avro/avroname"
+	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/schemareg"
 )
 
 // This file parses the texts that name a reader's schema. Store.As lists them.
@@ -54,4 +56,15 @@ func (m listedMajor) isOfType(fullName string) bool {
 
 func (l majorList) has(typ string, major int) bool {
 	return slices.ContainsFunc(l, func(m listedMajor) bool { return m.major == major && m.isOfType(typ) })
+}
+
+// checkFilterable fails for a value that is left in an unlisted major of a listed type. A filter was written
+// for the listed majors, so its answer for that value would mean nothing, and could hide the value.
+func (l majorList) checkFilterable(typ string, version schemareg.Version) error {
+	isListed := slices.ContainsFunc(l, func(m listedMajor) bool { return m.isOfType(typ) })
+	if !isListed || l.has(typ, version.Major) {
+		return nil
+	}
+	return errcode.Tag(errConversionFailed, errcode.MajorMismatch.Errorf(
+		"the value is of major %d of %s, and no conversion leads to a major that the filter reads", version.Major, typ))
 }

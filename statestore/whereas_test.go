@@ -47,3 +47,27 @@ func TestAFilterSeesValuesAsAnotherMajor(t *testing.T) {
 		}
 	})
 }
+
+func TestAFilterDoesNotHideAMajorThatTheReaderLacks(t *testing.T) {
+	teststore.EachWay(t, teststore.Bolt, statestore.Options{}, func(t *testing.T, w way) {
+		ctx := t.Context()
+		teststore.Register(t, w.Registry, pump10, pump20)
+		apply(t, w, pumpAt("old", 6000))
+		apply(t, w, teststore.JSONIn("2", "Site.new.Pump", `{"hertz":50}`))
+		const where, as = "value.hertz >= 50", "Pump_v2"
+
+		page := testkit.Must(w.List(ctx, statestore.ListOptions{Where: where, As: as}))
+		counted := count(t, w, statestore.CountOptions{Where: where, As: as})
+		if len(page.Entries) != 1 || len(page.Unreadable) != 1 || counted != (statestore.Count{Count: 1, Unreadable: 1}) {
+			t.Fatalf("got %+v and %+v", page, counted)
+		}
+		testkit.WantError(t, page.Unreadable[0].Cause, statestore.ErrMajorMismatch, "Site.old.Pump", "major 1")
+		watch := watchWith(ctx, t, w, statestore.WatchOptions{Where: where, As: as})
+		watch.want("put Site.new.Pump", "unreadable Site.old.Pump", "synced")
+
+		both := count(t, w, statestore.CountOptions{Where: where, As: "Pump_v2,Pump_v1"})
+		if both != (statestore.Count{Count: 1}) {
+			t.Errorf("with both majors listed, got %+v", both)
+		}
+	})
+}
