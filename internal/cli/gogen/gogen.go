@@ -17,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/statestored/statestored/internal/avro/avroname"
 	"github.com/statestored/statestored/internal/avro/codec"
 	"github.com/statestored/statestored/schemareg"
 )
@@ -94,10 +95,19 @@ func readMajors(ctx context.Context, registry Registry) ([]*major, error) {
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", schema, err)
 			}
-			majors = append(majors, &major{typeName: typ.Name, number: number, text: schema.Text(), root: parsed.Root})
+			majors = append(majors, &major{
+				typeName: typ.Name, number: number, text: schema.Text(), root: parsed.Root,
+				needsStatedMajor: number > 1 && !statesMajor(parsed),
+			})
 		}
 	}
 	return majors, nil
+}
+
+// statesMajor reports whether a schema says which major it is, by its name or by x-version.
+func statesMajor(schema *codec.Schema) bool {
+	_, suffix := avroname.CutMajor(schema.Root.Name)
+	return suffix > 0 || len(schema.Source().JSON.Get("x-version").Text()) > 0
 }
 
 // A file is the Go file that is being printed.

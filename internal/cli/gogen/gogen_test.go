@@ -78,10 +78,27 @@ func TestADocMayHaveAnyNumberOfBackquotes(t *testing.T) {
 	}
 }
 
+// yamlMajors has two majors of one name, which only its YAML tells apart.
+var yamlMajors = fstest.MapFS{
+	"a.avsc":     {Data: []byte(`{"type": "record", "name": "Tank", "fields": [{"name": "level", "type": "int"}]}`)},
+	"b.avsc":     {Data: []byte(`{"type": "record", "name": "Tank", "fields": [{"name": "level", "type": "long"}]}`)},
+	"files.yaml": {Data: []byte(`files: [{path: a.avsc, version: 1}, {path: b.avsc, version: 2}]`)},
+}
+
+func TestABindingKnowsAMajorThatItsSchemaDoesNotState(t *testing.T) {
+	source := string(generate(t, registryOf(t, yamlMajors), "p"))
+	for _, want := range []string{"(backend, TankV1Schema)", "(backend, `{\"x-version\":\"2\",`+TankV2Schema[1:])"} {
+		if !strings.Contains(source, want) {
+			t.Errorf("the code lacks %s", want)
+		}
+	}
+}
+
 // foldersToCompile returns folders of schemas, by the name of the package to generate.
 func foldersToCompile(t *testing.T) map[string]fs.FS {
 	folders := map[string]fs.FS{
 		"hard":     os.DirFS(hardSchemas),
+		"majors":   yamlMajors,
 		"examples": os.DirFS(testkit.Root("schemas", "examples")),
 	}
 	for seed := range uint64(4) {
@@ -109,7 +126,7 @@ func write(t *testing.T, dir, name string, content []byte) {
 	testkit.Check(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 }
 
-var bindFunction = regexp.MustCompile(`(?m)^func (\S+)\(backend .*\n.*\(backend, (\S+)\)$`)
+var bindFunction = regexp.MustCompile(`(?m)^func (\S+)\(backend .*\n(?:\s*//.*\n)*.*\(backend, (?:\S+\+)?([^\s\[]+)(?:\[1:\])?\)$`)
 
 // The test builds a module of generated packages, and runs the tests in testdata there.
 func TestGeneratedCodeCompilesAndCarriesValues(t *testing.T) {

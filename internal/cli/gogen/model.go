@@ -16,6 +16,9 @@ type major struct {
 	text     string
 	root     *codec.Node
 
+	// needsStatedMajor is true if a reader could take the schema for an earlier major until it is registered.
+	// It is never true of major 1, which is only what a folder gives a schema that has no version.
+	needsStatedMajor bool
 	// declarations starts with the root. The others are the named types that no earlier major has.
 	declarations []*declaration
 }

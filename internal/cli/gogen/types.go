@@ -26,7 +26,12 @@ func (f *file) printMajor(m *major) {
 	f.comment(fmt.Sprintf("%s returns a Type that writes and reads %s through a client or a store. "+
 		"It reads every minor of the major. To write, %s must be registered.", bind, root.name, schema))
 	f.linef("func %s(backend typed.Backend) (*typed.Type[%s], error) {", bind, root.name)
-	f.linef("return typed.BindStatic[%s](backend, %s)", root.name, schema)
+	if m.needsStatedMajor {
+		f.comment("The schema does not say which major it is. x-version says so, for as long as it is not registered.")
+		f.linef("return typed.BindStatic[%s](backend, `{\"x-version\":\"%d\",`+%s[1:])", root.name, m.number, schema)
+	} else {
+		f.linef("return typed.BindStatic[%s](backend, %s)", root.name, schema)
+	}
 	f.linef("}\n")
 	f.comment(fmt.Sprintf("%s is the Avro schema of %s, with every type that it refers to.", schema, root.name))
 	f.linef("const %s = %s", schema, schemaLiteral(m.text))
