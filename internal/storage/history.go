@@ -134,6 +134,9 @@ type HistoryUpdate struct {
 	//
 	// It is also skipped if its ReplacedBy is above the revision of the present change, unless the topic has a value
 	// and Tombstone is zero. A restored value keeps its revision, so it can be older than its own past.
+	//
+	// The change that a restored value has replaced may be among Add too, if the store held an earlier backup.
+	// It is then kept only as Add has it, with the time at which it was really replaced.
 	Add []PastChange
 	// Keep are the limits to trim to. The update also sets when Sweep will next name the topic.
 	Keep HistoryLimits

@@ -115,11 +115,29 @@ func (h *history) merge(tombstone storage.Record, changes []storage.PastChange) 
 		present = h.tombstone
 	}
 	presentRevision, _ := storage.GuessHeader(present)
+	if mayBeRestored {
+		h.dropIfInBackup(presentRevision, changes)
+	}
 	for _, change := range changes {
 		isInOrder := present == nil || mayBeRestored || change.ReplacedBy <= presentRevision
 		if isInOrder && h.entries.Get(historyKey(h.topic, change.ReplacedBy)) == nil {
 			h.addPast(change.ReplacedBy, change.Append(nil))
 		}
+	}
+}
+
+// dropIfInBackup drops the change that a restored value has replaced, if the backup's own past has that change too.
+func (h *history) dropIfInBackup(restoredRevision int64, changes []storage.PastChange) {
+	var newest storage.PastChange
+	for _, stored := range h.newestFirst(summaryPlace) {
+		newest = storage.ReadPastChange(stored)
+		break
+	}
+	isSame := func(change storage.PastChange) bool {
+		return change.ReplacedBy <= restoredRevision && change.Record.Revision == newest.Record.Revision
+	}
+	if newest.ReplacedBy > restoredRevision && slices.ContainsFunc(changes, isSame) {
+		h.dropPast([]int64{newest.ReplacedBy})
 	}
 }
 

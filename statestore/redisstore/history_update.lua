@@ -48,10 +48,24 @@ local function insert(past, change, replacedBy)
   if newer then call('LINSERT', past, 'BEFORE', newer, change) else call('RPUSH', past, change) end
 end
 
+local function recordRevisionOf(change) return match(change, '^%d+ %d+ %d+ (%d+) ') end
+
+-- Drops the change that a restored value has replaced, if the backup's own past has that change too.
+local function dropIfInBackup(past, restoredRevision, changes)
+  local newest = call('LINDEX', past, -1)
+  if not newest or not readPastHeader(newest) or revisionOf(newest) <= restoredRevision then return end
+  for _, change in ipairs(changes) do
+    if revisionOf(change) <= restoredRevision and recordRevisionOf(change) == recordRevisionOf(newest) then
+      return call('RPOP', past)
+    end
+  end
+end
+
 local function merge(topic, past, tombstone, changes)
   if tombstone == '' and #changes == 0 then return end
   local present = call('HGET', VALUES, topic)
   local mayBeRestored = present and tombstone == ''
+  if mayBeRestored then dropIfInBackup(past, revisionOf(present), changes) end
   if not present then
     present = call('HGET', TOMBSTONES, topic)
     if revisionOf(tombstone) > revisionOf(present) then

@@ -226,3 +226,23 @@ func testHistoryMerge(s *suite) {
 	s.updateHistory(storage.HistoryUpdate{Keep: tenChanges, Add: []storage.PastChange{newer}})
 	s.equal(s.storedHistory(), string(s.get(kept).Body)+" 4 d() 4 3 2 1")
 }
+
+// A later backup of the same store knows when the change that its value replaces here was really replaced.
+func testHistoryMergeOfLaterBackup(s *suite) {
+	s.putEach(tenChanges, "1", "2")
+	replaced := s.get(kept)
+	later := storage.PastChange{ReplacedBy: replaced.Revision + 1, ReplacedAt: s.in(0), Record: replaced}
+	s.advance(time.Minute)
+	s.do(keeping(tenChanges, restore(kept, storage.Backup{Revision: later.ReplacedBy})), storage.Passed)
+	before := s.historyPage(storage.HistoryRead{Keep: tenChanges, Limit: 10})
+
+	// A backup that lacks the replaced change leaves it as it is.
+	s.updateHistory(storage.HistoryUpdate{Keep: tenChanges, Add: before.Past[1:]})
+	s.equal(s.historyPage(storage.HistoryRead{Keep: tenChanges, Limit: 10}), before)
+
+	for range 2 {
+		s.updateHistory(storage.HistoryUpdate{Keep: tenChanges, Add: []storage.PastChange{later, before.Past[1]}})
+		s.equal(s.storedHistory(), "old 2 1")
+		s.equal(s.historyPage(storage.HistoryRead{Keep: tenChanges, Limit: 10}).Past[0], later)
+	}
+}

@@ -72,6 +72,7 @@ var tests = []struct {
 	{"History/Gap", testHistoryGap},
 	{"History/NewLimits", testHistoryNewLimits},
 	{"History/Merge", testHistoryMerge},
+	{"History/MergeOfLaterBackup", testHistoryMergeOfLaterBackup},
 
 	{"LogTrimming", testLogTrimming},
 	{"LogWait", testLogWait},
