@@ -52,8 +52,8 @@ func readError(err error) error {
 	case err == nil:
 		return nil
 	case isReply(err, "OOM"):
-		return errcode.Unavailable.Errorf("%w: Redis is at its maxmemory; raise that, or delete values "+
-			"or subscriptions: %w", storage.ErrFull, err)
+		return errcode.Unavailable.Errorf("%w: Redis is at its maxmemory; raise that, shorten histories, "+
+			"or delete values or subscriptions: %w", storage.ErrFull, err)
 	case isReply(err, replyGone):
 		return errGone
 	case isReply(err, replyDamaged, "WRONGTYPE"):

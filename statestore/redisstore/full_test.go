@@ -172,3 +172,31 @@ func TestStartLeavesLongGoneQueuesAlone(t *testing.T) {
 		t.Errorf("want one UNLINK for each partition, got %s", stats)
 	}
 }
+
+func TestShorterHistoriesMakeRoomInFullRedis(t *testing.T) {
+	t.Parallel()
+	redis := testkit.StartRedis(t)
+	store := teststore.At(t, redis.URL()).Open(statestore.Options{})
+	teststore.Register(t, store.Registry(), teststore.Pump10)
+	keep := func(changes int) {
+		_, _, err := store.Registry().Define(t.Context(), schemareg.Definition{
+			Name: "pumps", Pattern: topicpath.MustParsePattern("Site.*.Pump"), Producers: []string{"*"}, History: changes,
+		})
+		testkit.Check(t, err)
+	}
+	keep(10)
+	wantPut(t, store, putPump(1), nil)
+	wantPut(t, store, putPump(1), nil)
+	trimmedUpTo := func() any {
+		return redis.Do(t, "hmget", "statestored:{default:0/1}:state", "history-trimmed").([]any)[0]
+	}
+
+	redis.Do(t, "config", "set", "maxmemory", "1")
+	wantPut(t, store, putPump(1), statestore.ErrUnavailable, "storage is full", "shorten histories")
+	before := trimmedUpTo()
+	keep(0)
+	// Without the note, every server would read through all the histories again and again.
+	testkit.Eventually(t, "the trim is done and noted", func() bool {
+		return len(redis.Do(t, "keys", "*Site.1.Pump").([]any)) == 0 && trimmedUpTo() != before
+	})
+}

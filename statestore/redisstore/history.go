@@ -12,6 +12,7 @@ var (
 	readHistoryScript       = newScript("common.lua", "past.lua", "history_read.lua")
 	unlistedHistoriesScript = newScript("common.lua", "history_unlisted.lua")
 	updateHistoriesScript   = newScript("common.lua", "past.lua", "history_update.lua")
+	historyTrimmedScript    = newScript("common.lua", "history_trimmed.lua")
 )
 
 // maxPastArgument returns the scripts' argument maxPast.
@@ -106,9 +107,7 @@ func (e *engine) TrimmedUpTo(ctx context.Context) (int64, error) {
 }
 
 func (e *engine) SetTrimmedUpTo(ctx context.Context, eventSequence int64) error {
-	if err := e.checkExists(ctx, 0); err != nil { // HSET would make a lost partition seem to exist.
-		return err
-	}
-	_, err := e.ask(ctx, "hset", e.partitions[0].state, trimmedUpToField, eventSequence)
+	keys := []string{e.partitions[0].state}
+	_, err := e.runRepeatable(ctx, historyTrimmedScript, keys, trimmedUpToField, eventSequence)
 	return err
 }
