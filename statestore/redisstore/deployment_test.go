@@ -3,10 +3,12 @@
 package redisstore_test
 
 import (
+	"context"
 	"net"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/statestored/statestored/internal/testing/testkit"
 	"github.com/statestored/statestored/internal/testing/teststore"
@@ -166,4 +168,30 @@ func TestChecksWhereInfoIsForbidden(t *testing.T) {
 	if format := node.Admin.Get(t.Context(), "statestored:format").Val(); !strings.Contains(format, ":64") {
 		t.Errorf("the format record is %s", format)
 	}
+}
+
+func TestAnIdleWatchFollowsItsSlot(t *testing.T) {
+	t.Parallel()
+	cluster := testkit.StartCluster(t, nil)
+	store := teststore.At(t, cluster.URL).Open(statestore.Options{Partitions: 1})
+	teststore.Register(t, store.Registry(), teststore.Pump10)
+	wantPut(t, store, site1, nil)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	hasMoved := false
+	for event, err := range store.Watch(ctx, statestore.WatchOptions{}) {
+		testkit.Check(t, err)
+		switch {
+		case event.Kind == statestore.EventStale:
+			t.Fatalf("got %+v", event)
+		case event.Kind == statestore.EventPut && hasMoved:
+			return
+		case event.Kind == statestore.EventSynced:
+			time.Sleep(3500 * time.Millisecond) // The blocking read outlasts the limit on redirects.
+			cluster.MoveSlot(t, "statestored:{default:0/1}:state", func() {})
+			hasMoved = true
+			time.AfterFunc(time.Second, func() { _, _ = store.Apply(ctx, site1) }) // The watch shows if it fails.
+		}
+	}
+	t.Error("the watch has missed the put")
 }

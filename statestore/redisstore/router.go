@@ -115,18 +115,21 @@ func (r *router) write(ctx context.Context, key string, commands ...command) ([]
 // needs all of a partition's keys on one node. The request waits for the move to finish instead.
 func (r *router) followRedirects(ctx context.Context, req request) ([]any, error) {
 	delay := backoff.Delay{First: firstRedirectDelay, Longest: longestRedirectDelay}
-	start := time.Now()
+	var firstFailure time.Time
 	for {
 		replies, err := r.sendUnlessStalled(ctx, req)
 		if err == nil || !r.isCluster() {
 			return replies, err
+		}
+		if firstFailure.IsZero() {
+			firstFailure = time.Now() // A blocking read may have waited for long before its slot moved.
 		}
 		masterMayHaveChanged := !isAnyReply(err) || isReply(err, "MOVED ", "READONLY", "CLUSTERDOWN")
 		if masterMayHaveChanged {
 			r.cluster.ReloadState(ctx)
 		}
 		hasWritten := req.isWrite && len(replies) > 0
-		outOfTime := time.Since(start) > redirectLimit || ctx.Err() != nil
+		outOfTime := time.Since(firstFailure) > redirectLimit || ctx.Err() != nil
 		if !isReply(err, redirects...) || hasWritten || outOfTime {
 			return replies, err
 		}
