@@ -76,10 +76,13 @@ var hints = map[*errcode.Code]string{
 	errcode.OutcomeUnknown:       "Read it again to find out.",
 }
 
+// errNeedsNoHint matches the error of a command that has said by itself what to try next.
+var errNeedsNoHint = errors.New("needs no hint")
+
 // withHint adds a line to err that says what to try next, if its code has a hint.
 func withHint(err error) error {
 	hint, ok := hints[errcode.Of(err)]
-	if !ok || errors.Is(err, wire.ErrReportedByServer) {
+	if !ok || errors.Is(err, wire.ErrReportedByServer) || errors.Is(err, errNeedsNoHint) {
 		return err
 	}
 	return fmt.Errorf("%w\n%s", err, hint)

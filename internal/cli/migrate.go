@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statestored/statestored/internal/avro/avroname"
+	"github.com/statestored/statestored/internal/errcode"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/statestore"
 )
@@ -64,14 +65,18 @@ func (f *migrateFlags) run(c *call) error {
 
 	err = run.takeSteps()
 	run.progress.clear()
-	wasCutOff := err != nil && c.ctx.Err() != nil || errors.Is(err, statestore.ErrOutcomeUnknown)
-	if wasCutOff && !f.dryRun {
+	if err == nil {
+		return run.printSummary()
+	}
+	isOutcomeUnknown := errors.Is(err, statestore.ErrOutcomeUnknown)
+	mayHaveWritten := run.migrated > 0 || isOutcomeUnknown || c.ctx.Err() != nil
+	if mayHaveWritten && !f.dryRun {
 		c.notef("Stopped after at least %s. Run the command again to go on.", plural(run.migrated, "value"))
 	}
-	if err != nil {
-		return cmp.Or(context.Cause(c.ctx), err)
+	if isOutcomeUnknown {
+		err = errcode.Tag(errNeedsNoHint, err)
 	}
-	return run.printSummary()
+	return cmp.Or(context.Cause(c.ctx), err)
 }
 
 // withConversionHint is withHint for a major_mismatch that a conversion would mend, which is any but a write's.
