@@ -185,6 +185,13 @@ func (tx *transaction) merge(backup *state) error {
 	if err := tx.mergeVersions(backup); err != nil {
 		return err
 	}
+	// The new minors must not break the store's own conversions and rules. They are checked before the backup's
+	// rules arrive, because such a rule may have been written after a minor took away the field that it names.
+	if err := tx.checkNewMinors(); err != nil {
+		return err
+	}
+	tx.replacedMinors = nil
+
 	for _, name := range sortedKeys(backup.types) {
 		if err := tx.mergeTypeSettings(backup.types[name], ownTypes[name]); err != nil {
 			return err

@@ -131,3 +131,17 @@ func TestRulesCannotSeeBehindADataRef(t *testing.T) {
 		testkit.WantError(t, err, statestore.ErrRuleViolated, "data_ref")
 	}
 }
+
+func TestImportChecksNewMinorsOnlyAgainstTheStoresOwnRules(t *testing.T) {
+	// 1.1 has no spare, and the rule is for major 2.
+	source := newTankStore(t, tank(1, litres, spare), tank(1, litres), tank(2, millilitres, spare))
+	testkit.Check(t, defineTanks(t, source.Registry(), "!has(value.spare) || value.spare >= 0"))
+
+	store := newTankStore(t, order(orderID))
+	testkit.Check(t, copyStore(t, source, store))
+	testkit.WantError(t, putTank(t, store, "2", `{"millilitres":1,"spare":-1}`), statestore.ErrRuleViolated)
+
+	store = newTankStore(t, tank(1, litres, spare))
+	testkit.Check(t, defineTanks(t, store.Registry(), "value.spare >= 0"))
+	testkit.WantError(t, copyStore(t, source, store), statestore.ErrInvalidExpression, "1.1 would break the rule")
+}
