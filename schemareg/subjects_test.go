@@ -220,6 +220,24 @@ func TestWhatThePolicyRefusesBecomesTheNextMajor(t *testing.T) {
 	testkit.WantError(t, err, subjects.Incompatible, "plant.Pump_v2")
 }
 
+func TestSubjectReturnsToItsMajorAfterABreakIsDeleted(t *testing.T) {
+	r := newRegistry(t)
+	note := field("note", "string", `"default":""`)
+	setLevel(t, r, "orders", subjects.None)
+	add(t, r, "orders", order(orderID))
+	wantTypeVersion(t, r, add(t, r, "orders", order(requiredSKU)).ID, "a.Order 2.0")
+	testkit.Must(r.Subjects().DeleteVersion(t.Context(), "orders", 2, false))
+	wantTypeVersion(t, r, add(t, r, "orders", order(orderID, note)).ID, "a.Order 1.1")
+
+	// A schema that builds on the deleted version still continues that version's major.
+	r = newRegistry(t)
+	deleted := imported("orders", 2, 2, order(requiredSKU))
+	deleted.Deleted = true
+	importVersions(t, r, imported("orders", 1, 1, order(orderID)), deleted,
+		imported("orders", 3, 3, order(requiredSKU, note)))
+	wantTypeVersion(t, r, 3, "a.Order 2.1")
+}
+
 func TestOneFingerprintKeepsOneMeaning(t *testing.T) {
 	r, ctx := newRegistry(t), t.Context()
 	millis := field("at", testkit.Logical("long", "timestamp-millis"))

@@ -112,13 +112,15 @@ func (tx *transaction) publishDraft(d parsedDraft, subject string) (*Schema, err
 		return nil, changedMeaningError(twin, err)
 	}
 
-	c.requested = anyMinorOf(tx.majorInSubject(subject, c.name()))
-	version, err := tx.registerVersion(c)
-	if errors.Is(err, ErrIncompatibleSchema) || errors.Is(err, ErrVersionConflict) {
-		c.requested = anyMinorOf(t.highestMajor() + 1)
-		return tx.registerVersion(c)
+	for _, major := range tx.majorsToContinue(subject, c.name()) {
+		c.requested = anyMinorOf(major)
+		version, err := tx.registerVersion(c)
+		if !errors.Is(err, ErrIncompatibleSchema) && !errors.Is(err, ErrVersionConflict) {
+			return version, err
+		}
 	}
-	return version, err
+	c.requested = anyMinorOf(t.highestMajor() + 1)
+	return tx.registerVersion(c)
 }
 
 // registerVersion is register, but returns the version's schema.
@@ -132,10 +134,24 @@ func (tx *transaction) registerVersion(c *candidate) (*Schema, error) {
 	return t.versions[position].Schema, nil
 }
 
-// majorInSubject returns the major of a subject's highest version with a full name, or 0 if it has none.
-// So two subjects whose unrelated schemas share a name each continue their own major.
-func (s *state) majorInSubject(subject, name string) int {
-	for _, v := range slices.Backward(s.subjects[subject].versions) {
+// majorsToContinue returns the majors in which to try a subject's next schema, in order. A major of 0 leaves the
+// choice to the type. So two subjects whose unrelated schemas share a name each continue their own major.
+//
+// Live versions come first, because soft deletion is how a subject takes back a breaking change. The major of a later,
+// deleted version comes second, because an imported history may build on that version.
+func (s *state) majorsToContinue(subject, name string) []int {
+	sub := s.subjects[subject]
+	live := s.lastMajor(sub.selected(subjects.Live), name)
+	last := s.lastMajor(sub.versions, name)
+	if live == 0 || live == last {
+		return []int{last}
+	}
+	return []int{live, last}
+}
+
+// lastMajor returns the major of the last of a subject's versions that has a full name, or 0 if none has.
+func (s *state) lastMajor(versions []subjectVersion, name string) int {
+	for _, v := range slices.Backward(versions) {
 		if version := s.entryOf(v).version; version != nil && version.Name() == name {
 			return version.version.Major
 		}
