@@ -162,7 +162,11 @@ func (tx *transaction) registerLastType(
 			forFile, xVersion, c.name(), c.requested)
 	}
 	c.requested = requested
-	return tx.register(c)
+	result, err := tx.register(c)
+	if incompatible, ok := errors.AsType[*IncompatibleError](err); ok && !requested.isSet() {
+		incompatible.Detail += tx.types[c.typ].adviseOlderMajor(c)
+	}
+	return result, err
 }
 
 // register adds one schema, unless it is known. A refused schema leaves tx unchanged.

@@ -137,3 +137,19 @@ func TestWarningsOfNamesakesAndReferences(t *testing.T) {
 		}
 	})
 }
+
+func TestRefusalNamesAnOlderMajorThatFits(t *testing.T) {
+	r := newRegistry(t)
+	wantRegistered(t, r, order(orderID), "new 1.0 initial")
+	add(t, r, "skus", order(requiredSKU)) // A subject starts major 2 under the same name.
+
+	edited := order(orderID, field("note", "string", `"default":""`))
+	wantRefused(t, r, edited, schemareg.ErrIncompatibleSchema, "fit the older major 1", "--version 1")
+	if got := testkit.Must(registerAs(t, r, edited, "1")); got.Version.String() != "1.1" {
+		t.Errorf("got %s", got.Version)
+	}
+	_, err := r.Register(t.Context(), order(field("other", "int")))
+	if err == nil || strings.Contains(err.Error(), "older major") {
+		t.Errorf("a schema that fits no major gave %v", err)
+	}
+}
