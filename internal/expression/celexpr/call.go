@@ -96,6 +96,12 @@ var functionsByName = sync.OnceValue(func() map[string]function {
 	for _, operator := range arithmeticOperators {
 		all[operator] = arithmetic(operator, all[operator])
 	}
+	for _, name := range []string{"math.round", "math.floor", "math.ceil", "math.trunc"} {
+		all[name] = takingInts(all[name], func(whole ref.Val) ref.Val { return whole })
+	}
+	for name, answer := range map[string]types.Bool{"math.isNaN": false, "math.isInf": false, "math.isFinite": true} {
+		all[name] = takingInts(all[name], func(ref.Val) ref.Val { return answer })
+	}
 	negate := all[operators.Negate]
 	all[operators.Negate] = func(m *meter, args operands) ref.Val {
 		if _, isDecimal := args[0].(decimal); isDecimal {
@@ -125,6 +131,16 @@ var functionsByName = sync.OnceValue(func() map[string]function {
 	all[floatFunction] = toFloat
 	return all
 })
+
+// takingInts extends one of CEL's functions of a double to ints, which it meets in a union such as ["int", "double"].
+func takingInts(standard function, ofInt func(ref.Val) ref.Val) function {
+	return func(m *meter, args operands) ref.Val {
+		if _, isInt := args[0].(types.Int); isInt {
+			return ofInt(args[0])
+		}
+		return standard(m, args)
+	}
+}
 
 // standardFunction returns one of CEL's own functions, with a cost.
 func standardFunction(binding *functions.Overload) function {

@@ -114,6 +114,32 @@ func TestConditionsThatHold(t *testing.T) {
 	}
 }
 
+func TestNumbersOfDifferentTypesCompareExactly(t *testing.T) {
+	in := inputOf(t, deviceSchema, deviceJSON)
+	for _, text := range []string{
+		`value.big != 9007199254740992.0`, `value.big > 9007199254740992.0`, `9007199254740992.0 < value.big`,
+		`value.big - 1 == 9007199254740992.0`, `!(value.big in [9007199254740992.0])`, `-value.big < -9007199254740992.0`,
+		`9223372036854775807 < 9223372036854775808.0`, `-9223372036854775808 == -9223372036854775808.0`,
+		`value.big > double("-Infinity")`, `value.big != double("NaN")`, `0 == -0.0`,
+		`value.price < double("Infinity")`, `double("-Infinity") < value.debt`, `value.price != double("NaN")`,
+	} {
+		if ok, err := holds(text, in); !ok || err != nil {
+			t.Errorf("%s: %v, %v", text, ok, err)
+		}
+	}
+}
+
+func TestFunctionsOfADoubleTakeTheIntOfAUnion(t *testing.T) {
+	schema := codec.MustParse(recordOf("Reading", `n ["long","double"]`))
+	const text = `math.isFinite(value.n) && !math.isNaN(value.n) && !math.isInf(value.n) &&
+		[math.round(value.n), math.floor(value.n), math.ceil(value.n), math.trunc(value.n)].all(n, n == value.n)`
+	for _, json := range []string{`{"n":{"long":9007199254740993}}`, `{"n":{"double":2}}`} {
+		if ok, err := holds(text, inputOf(t, schema, json)); !ok || err != nil {
+			t.Errorf("%s: %v, %v", json, ok, err)
+		}
+	}
+}
+
 func TestNullMakesAConditionAndItsOppositeFalse(t *testing.T) {
 	in := inputOf(t, deviceSchema, deviceJSON)
 	for _, text := range []string{

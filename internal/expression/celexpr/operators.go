@@ -1,6 +1,8 @@
 package celexpr
 
 import (
+	"cmp"
+	"math"
 	"math/big"
 
 	"cel.dev/cel-go/common/types"
@@ -25,6 +27,12 @@ func needDecimals(a, b ref.Val) bool {
 
 // compare returns -1, 0 or 1. Values that have no order, as two branches of a union may, give errAbsent.
 func compare(a, b ref.Val) ref.Val {
+	if order, ok := compareWithDouble(a, b); ok {
+		return types.Int(order)
+	}
+	if order, ok := compareWithDouble(b, a); ok {
+		return types.Int(-order)
+	}
 	if needDecimals(a, b) {
 		return withDecimals(a, b, func(x, y *big.Rat) ref.Val { return types.Int(x.Cmp(y)) })
 	}
@@ -34,6 +42,29 @@ func compare(a, b ref.Val) ref.Val {
 		}
 	}
 	return absent()
+}
+
+// compareWithDouble orders an int and a double, or a decimal and an infinity. For other pairs, ok is false.
+// CEL's own comparison rounds the int to a double, and so takes 2^53+1 for 2^53.
+func compareWithDouble(a, b ref.Val) (order int, ok bool) {
+	double, isDouble := b.(types.Double)
+	x := float64(double)
+	if !isDouble || math.IsNaN(x) {
+		return 0, false
+	}
+	switch a := a.(type) {
+	case decimal:
+		return cmp.Compare(0, x), math.IsInf(x, 0)
+	case types.Int:
+		if x >= 1<<63 { // No int is that large.
+			return -1, true
+		}
+		if float64(a) != x {
+			return cmp.Compare(float64(a), x), true
+		}
+		return cmp.Compare(int64(a), int64(x)), true
+	}
+	return 0, false
 }
 
 // ordering returns the function for one of < <= > and >=.
@@ -107,6 +138,8 @@ func (m *meter) equal(a, b ref.Val) ref.Val {
 	}
 	if needDecimals(a, b) {
 		m.spendOn(b)
+	}
+	if isNumber(a) && isNumber(b) {
 		return types.Bool(compare(a, b) == types.IntZero)
 	}
 	return types.Bool(types.Equal(a, b) == types.True)
