@@ -290,6 +290,41 @@ func TestProblemsAreFoundBeforeAnyValueIsConverted(t *testing.T) {
 	}
 }
 
+func TestAnExpressionNeverMovesAValueToALookalikeBranch(t *testing.T) {
+	const (
+		heat     = `{"type":"enum","name":"Heat","symbols":["LOW","HIGH"]}`
+		charge   = `{"type":"enum","name":"Charge","symbols":["LOW","FULL"]}`
+		door     = `{"type":"enum","name":"Door","symbols":["OPEN"]}`
+		mac      = `{"type":"fixed","name":"Mac","size":1}`
+		serial   = `{"type":"fixed","name":"Serial","size":1}`
+		pair     = `{"type":"fixed","name":"Pair","size":2}`
+		keepNull = "a = has(old.a) ? old.a : null"
+	)
+	convert := func(branches, fields string) conversionCase {
+		return conversionCase{from: "a " + optional(branches), to: "a " + optional(branches), fields: fields}
+	}
+	for branches, want := range map[string]string{
+		heat + "," + charge:                   "enum Charge, which an expression would turn into enum Heat",
+		heat + `,"string"`:                    "turn into enum Heat",
+		`"string",` + heat:                    "turn into string",
+		mac + "," + serial:                    "turn into fixed Mac",
+		logical("int", "date") + "," + millis: "turn into long (timestamp-millis)",
+	} {
+		_, problems := New().Conversion(convert(branches, keepNull).spec())
+		if len(problems) != 1 || !strings.Contains(problems[0].Detail, want) {
+			t.Errorf("%s: %v; want a problem with %q", branches, problems, want)
+		}
+	}
+
+	convert(heat+","+charge, "").check(t, `{"a":{"Charge":"LOW"}}`, `{"a":{"Charge":"LOW"}}`)
+	convert(heat+","+charge, "a = old.a").check(t, `{"a":{"Charge":"LOW"}}`, `{"a":{"Charge":"LOW"}}`)
+	convert(heat+","+door, keepNull).check(t, `{"a":{"Door":"OPEN"}}`, `{"a":{"Door":"OPEN"}}`)
+	convert(mac+","+pair, keepNull).check(t, `{"a":{"Pair":"AAA="}}`, `{"a":{"Pair":"AAA="}}`)
+	convert(`"int","long"`, keepNull).check(t, `{"a":{"long":1}}`, `{"a":{"int":1}}`)
+	convert(heat+`,"string"`, "a = has(old.a) ? string(old.a) : null").check(t,
+		`{"a":{"string":"LOW"}}`, `{"a":{"Heat":"LOW"}}`)
+}
+
 func TestOnlyRecordsAreConverted(t *testing.T) {
 	spec := expression.ConversionSpec{From: codec.MustParse(`"int"`), To: deviceSchema, Fields: map[string]string{"percent": "old"}}
 	if _, problems := New().Conversion(spec); len(problems) != 1 || !strings.Contains(problems[0].Detail, "from a record") {

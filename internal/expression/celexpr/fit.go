@@ -140,6 +140,9 @@ func (f *fitter) branch(declared *codec.Node, from, to fieldmap.Place) error {
 		return nil
 	}
 
+	// This is reported even if the expression tests the part, because the encoder would not notice it.
+	f.reportClash(to, checkKeepsBranch(declared, from, to.Type))
+
 	err := f.celType(celType(source), to)
 	takers := choicesFor(celType(source), to.Type)
 	switch {
@@ -158,6 +161,46 @@ func (f *fitter) branch(declared *codec.Node, from, to fieldmap.Place) error {
 		}
 	}
 	return nil
+}
+
+// checkKeepsBranch refuses a scalar of the source that the encoder would write to the wrong branch of a union.
+// A running expression has only the value: it cannot tell the symbol LOW of one enum from the LOW of another.
+func checkKeepsBranch(declared *codec.Node, from fieldmap.Place, target *codec.Node) error {
+	source, choices := from.Type, target.Choices()
+	takers := slices.DeleteFunc(choicesFor(celType(source), target), func(position int) bool {
+		return !lookAlike(source, choices[position])
+	})
+	if len(takers) < 2 {
+		return nil
+	}
+	first := choices[takers[0]]
+	own, hasOwn := fieldmap.Counterpart(declared, source, target)
+	isMisplaced := hasOwn && own != takers[0]
+	isInDoubt := !hasOwn && source.Name != ""
+	// A number or a time of day means the same in each unnamed branch that holds it.
+	meaningChanges := source.Name != "" || first.Name != "" || source.Logical.Meaning == codec.Date
+	if !meaningChanges || (!isMisplaced && !isInDoubt) {
+		return nil
+	}
+	return fmt.Errorf("the source's %s can be %s, which an expression would turn into %s; "+
+		"let the field be copied by its name or an alias, or give it an expression that only names the source's field",
+		from.Path, source, first)
+}
+
+// lookAlike reports whether an expression can get the same value from two scalar types.
+func lookAlike(a, b *codec.Node) bool {
+	switch {
+	case celType(a).TypeName() != celType(b).TypeName():
+		return false
+	case a.Kind == codec.Enum && b.Kind == codec.Enum:
+		return slices.ContainsFunc(a.Symbols, func(symbol string) bool {
+			_, isShared := b.PositionOf(symbol)
+			return isShared
+		})
+	case a.Kind == codec.Fixed && b.Kind == codec.Fixed && celType(a) == types.BytesType:
+		return a.Size == b.Size
+	}
+	return true
 }
 
 // record plans how a record of the source is copied. The planner reports the fields that would be lost or left unset.
