@@ -17,10 +17,15 @@ type MergePatch struct {
 }
 
 // Patch applies a patch to a binary value of s, and returns the new value. What the patch does not name keeps its
-// bytes. The errors are those of [Schema.FromJSON], and quote nothing of a valid value.
+// bytes, and the patch {} keeps even an enum or a fixed, which the RFC would replace.
+// The errors are those of [Schema.FromJSON], and quote nothing of a valid value.
 func (s *Schema) Patch(data []byte, patch MergePatch, limit int) ([]byte, error) {
 	if err := s.Validate(data); err != nil {
 		return nil, err
+	}
+	isEmpty := patch.JSON.Kind() == jsontext.Object && patch.JSON.Len() == 0
+	if isEmpty && (s.Root.Kind == Enum || s.Root.Kind == Fixed) {
+		return slices.Clone(data), nil
 	}
 	return s.applyPatch(oldValue{exists: true, data: data}, patch, limit)
 }

@@ -88,6 +88,23 @@ func TestPatch(t *testing.T) {
 	}
 }
 
+func TestTheEmptyPatchKeepsAnEnumOrAFixed(t *testing.T) {
+	for _, schema := range []string{
+		`{"type":"enum","name":"Mode","symbols":["OFF","ON"]}`,
+		`{"type":"fixed","name":"Flags","size":1}`,
+	} {
+		s := codec.MustParse(schema)
+		old := unhex("02")
+		if same := testkit.Must(s.Patch(old, patchOf(`{}`), patchLimit)); !bytes.Equal(same, old) {
+			t.Errorf("%s: %x became %x", schema, old, same)
+		}
+		_, err := s.Patch(old, patchOf(`{"a":1}`), patchLimit)
+		testkit.WantError(t, err, errcode.InvalidPayload, "found an object")
+		_, err = s.FromPatch(patchOf(`{}`), patchLimit)
+		testkit.WantError(t, err, errcode.InvalidPayload, "found an object")
+	}
+}
+
 func TestPatchReadsMapsOfAnyLayout(t *testing.T) {
 	s := codec.MustParse(record("R", field("m", mapOf(`"int"`))))
 	// {"a":1} in a block that states its size, and {"b":2, "a":3} in a second block.
