@@ -232,7 +232,7 @@ func (c *checker) describe(e ast.Expr) string {
 	if nodes := c.avroTypes[e.ID()]; len(nodes) > 1 {
 		return "any branch of the union"
 	}
-	return c.typeOf(e).String()
+	return plainTypeNames.Replace(c.typeOf(e).String())
 }
 
 // canBeEqual reports whether e, or one of its branches if it is a union, can equal a value of another type.

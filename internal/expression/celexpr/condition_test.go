@@ -217,6 +217,8 @@ func TestMistakesAreRefusedWithTheirColumn(t *testing.T) {
 		`1 in value.tags`:                         "the types clash",
 		`"a" in value.label`:                      "takes a list or a map",
 		`value.either == true`:                    "the types clash",
+		`value.at == 5`:                           "clash: timestamp is never equal to int",
+		`value.größe == 5`:                        `dyn(value)["größe"]`,
 		`value.at > "2024-01-01"`:                 "the types clash",
 		`value.at > timestamp("yesterday")`:       "column 21",
 		`value.percent`:                           "must be true or false",

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
@@ -54,8 +55,14 @@ func describeType(name string) string {
 	if name == types.NullType.TypeName() {
 		return "null"
 	}
-	return "a value of the type " + name
+	return "a value of the type " + plainTypeNames.Replace(name)
 }
+
+// plainTypeNames gives CEL's types of time the names that expressions use for them.
+var plainTypeNames = strings.NewReplacer(
+	"google.protobuf.Timestamp", "timestamp",
+	"google.protobuf.Duration", "duration",
+)
 
 var errNoKey = errors.New("it has no default, and the expression builds its record without it")
 

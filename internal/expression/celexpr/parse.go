@@ -85,7 +85,12 @@ func firstIssue(issues *cel.Issues) error {
 	if len(all) == 0 {
 		return nil
 	}
-	return errorAtLocation(all[0].Location, plainWords.Replace(all[0].Message))
+	message := plainWords.Replace(all[0].Message)
+	isWideLetter := func(r rune) bool { return r > unicode.MaxASCII && unicode.IsLetter(r) }
+	if strings.Contains(message, "token recognition error") && strings.ContainsFunc(message, isWideLetter) {
+		message += `; write a field with letters beyond ASCII in brackets, as in dyn(value)["größe"]`
+	}
+	return errorAtLocation(all[0].Location, message)
 }
 
 var plainWords = strings.NewReplacer(
