@@ -119,15 +119,11 @@ func (t typeState) adviseNewMajor(c *candidate) string {
 // adviseOlderMajor ends the refusal of a candidate that asked for no major, and so was judged by the highest major
 // with its name. If the candidate fits an older major with that name, the text says so. Otherwise it is empty.
 func (t typeState) adviseOlderMajor(c *candidate) string {
-	var majors []int
-	for _, v := range t.versionsNamed(c.name()) {
-		majors = append(majors, v.version.Major)
-	}
-	majors = slices.Compact(majors)
+	majors := t.majorsNamed(c.name())
 	if len(majors) < 2 || indexOfFingerprint(t.versions, c.fingerprint()) >= 0 {
 		return "" // A known fingerprint leaves no choice of major.
 	}
-	for _, major := range slices.Backward(majors[:len(majors)-1]) {
+	for _, major := range majors[1:] {
 		if _, err := t.checkCompatibility(c, major); err == nil {
 			return fmt.Sprintf("; it does fit the older major %d, so to continue that major, register it %s",
 				major, adviseVersion(anyMinorOf(major)))

@@ -238,6 +238,21 @@ func TestSubjectReturnsToItsMajorAfterABreakIsDeleted(t *testing.T) {
 	wantTypeVersion(t, r, 3, "a.Order 2.1")
 }
 
+func TestAFetchedSchemaJoinsTheMajorThatItFits(t *testing.T) {
+	r := newRegistry(t)
+	note := field("note", "string", `"default":""`)
+	for i, step := range []struct{ text, want string }{
+		{order(orderID), "a.Order 1.0"},
+		{order(requiredSKU), "a.Order 2.0"},
+		{order(orderID, note), "a.Order 1.1"}, // A device with an older schema reports late.
+		{order(requiredSKU, note), "a.Order 2.1"},
+		{order(field("weight", "double")), "a.Order 3.0"},
+	} {
+		testkit.Must(r.Subjects().Adopt(t.Context(), subjects.Foreign{ID: i + 1, Text: step.text}))
+		wantTypeVersion(t, r, i+1, step.want)
+	}
+}
+
 func TestOneFingerprintKeepsOneMeaning(t *testing.T) {
 	r, ctx := newRegistry(t), t.Context()
 	millis := field("at", testkit.Logical("long", "timestamp-millis"))

@@ -139,7 +139,12 @@ func (tx *transaction) registerVersion(c *candidate) (*Schema, error) {
 //
 // Live versions come first, because soft deletion is how a subject takes back a breaking change. The major of a later,
 // deleted version comes second, because an imported history may build on that version.
+//
+// A schema without a subject was fetched by its id, and can be of any age. So it may continue any major with its name.
 func (s *state) majorsToContinue(subject, name string) []int {
+	if majors := s.types[typeOfName(name)].majorsNamed(name); subject == "" && len(majors) > 0 {
+		return majors
+	}
 	sub := s.subjects[subject]
 	live := s.lastMajor(sub.selected(subjects.Live), name)
 	last := s.lastMajor(sub.versions, name)

@@ -89,6 +89,15 @@ func (s *state) versionsNamed(name string) []publishedVersion {
 	return s.types[typeOfName(name)].versionsNamed(name)
 }
 
+// majorsNamed returns the majors that have a schema with exactly that full name, highest first.
+func (t typeState) majorsNamed(name string) []int {
+	var majors []int
+	for _, v := range slices.Backward(t.versionsNamed(name)) {
+		majors = append(majors, v.version.Major)
+	}
+	return slices.Compact(majors)
+}
+
 // selectVersions returns the versions that a selector stands for, oldest first. The
 // selector is a version such as "1.2", a major such as "1", or "latest" for the highest
 // major. Without an error, the result has at least one version.
