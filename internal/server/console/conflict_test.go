@@ -69,9 +69,7 @@ func TestARestoreIsNotMergedWithAnotherMajor(t *testing.T) {
 	})
 	testkit.Check(t, err)
 	put := func(version, value string) {
-		op := teststore.JSON(topic, value)
-		op.Version = version
-		testkit.Must(store.Apply(t.Context(), op))
+		testkit.Must(store.Apply(t.Context(), teststore.JSONIn(version, topic, value)))
 	}
 	put("1.0", `{"heat":20}`)
 	put("2.0", `{"heat":20}`)
