@@ -24,9 +24,6 @@ func (n *Node) PositionOf(name string) (position int, found bool) {
 	return position, found
 }
 
-// Choices returns the types that a value of n can have: the branches of a union, and otherwise n alone.
-func (n *Node) Choices() []*Node { return n.alternatives() }
-
 // AnnotatedLike reports whether two fields agree in the attributes that state a meaning although Avro does not act on
 // them, such as Kafka Connect's connect.name.
 func (f *Field) AnnotatedLike(other *Field) bool {

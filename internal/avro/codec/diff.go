@@ -74,8 +74,8 @@ func (d *differ) diffDetails(path string, from, to *Node) {
 // diffBranches compares the branches that have the same label on both sides. A side that is not a union counts as a
 // union of one branch, so a record that became nullable is still compared with itself.
 func (d *differ) diffBranches(path string, from, to *Node) {
-	toBranches := to.alternatives()
-	for _, branch := range from.alternatives() {
+	toBranches := to.Choices()
+	for _, branch := range from.Choices() {
 		i := slices.IndexFunc(toBranches, func(other *Node) bool { return other.Label() == branch.Label() })
 		if i >= 0 {
 			d.diffDetails(path, branch, toBranches[i])

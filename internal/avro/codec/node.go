@@ -142,8 +142,8 @@ func (n *Node) namespace() string {
 // isContainer reports whether n is a record, array or map. Each of these adds a level of nesting; a union does not.
 func (n *Node) isContainer() bool { return n.Kind == Record || n.Elem != nil }
 
-// alternatives returns the types that a value of n can have: the branches of a union, and otherwise n alone.
-func (n *Node) alternatives() []*Node {
+// Choices returns the types that a value of n can have: the branches of a union, and otherwise n alone.
+func (n *Node) Choices() []*Node {
 	if n.Kind == Union {
 		return n.Branches
 	}

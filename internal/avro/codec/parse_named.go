@@ -193,7 +193,7 @@ func (p *parser) parseField(name string, object jsontext.Value, namespace string
 	if err != nil {
 		return nil, err
 	}
-	field.annotations = annotationsBeside(object, field.Type.alternatives()...)
+	field.annotations = annotationsBeside(object, field.Type.Choices()...)
 	if field.hasDefault() {
 		p.fieldsWithDefault = append(p.fieldsWithDefault, field)
 	}

@@ -13,7 +13,7 @@ func (s *Schema) HasPath(path []string) bool {
 	for _, step := range path {
 		var next []*Node
 		for _, n := range reached {
-			for _, alternative := range n.alternatives() {
+			for _, alternative := range n.Choices() {
 				child := alternative.child(step)
 				if child != nil && !slices.Contains(next, child) {
 					next = append(next, child)
