@@ -1,8 +1,6 @@
 package schemareg
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/statestored/statestored/internal/avro/codec"
@@ -30,7 +28,7 @@ func (s *state) typesOfPattern(pattern topicpath.Pattern) []string {
 	text := pattern.String()
 	attribute := text[strings.LastIndexByte(text, '.')+1:]
 	if attribute == "*" || attribute == ">" {
-		return slices.Sorted(maps.Keys(s.types))
+		return sortedKeys(s.types)
 	}
 	names := map[string]bool{}
 	if name, ok := s.typeByAttribute[attribute]; ok {
@@ -41,7 +39,7 @@ func (s *state) typesOfPattern(pattern topicpath.Pattern) []string {
 			names[def.Type] = true
 		}
 	}
-	return slices.Sorted(maps.Keys(names))
+	return sortedKeys(names)
 }
 
 func (snap snapshot) Version(typ, selector string) (*Schema, error) {
