@@ -7,12 +7,6 @@ import (
 	"github.com/statestored/statestored/internal/errcode"
 )
 
-const (
-	warnMajorNotRegistered = "major_not_registered"
-	warnProducerIsAName    = "producer_is_a_name"
-	warnHistoryShortened   = "history_shortened"
-)
-
 // warningsForDefinition warns of each major that a consumer lists although the type does not have it.
 // Such a major would take writes as soon as it is registered, without waiting for that consumer.
 // It is not an error, because a consumer may be deployed before the schema.

@@ -33,6 +33,9 @@ const (
 	warnSameVersion        = "same_version"
 	warnFilePassedOver     = "file_passed_over"
 	warnRuleDoesNotFit     = "rule_does_not_fit"
+	warnMajorNotRegistered = "major_not_registered"
+	warnProducerIsAName    = "producer_is_a_name"
+	warnHistoryShortened   = "history_shortened"
 	warnMoreWarnings       = "more_warnings"
 )
 
