@@ -88,13 +88,26 @@ package schemareg
 //	conversionexample.go  running its examples
 //	chain.go              converting a value along a route
 //
+// The ids and subjects of Confluent's API:
+//
+//	id.go               the ids of a schema's text
+//	subjectstate.go     one subject within the state
+//	subjects.go         the queries
+//	subjectdraft.go     parsing a client's schema, with its references
+//	subjectregister.go  adding a version to a subject, and checking the subject's level
+//	subjecttype.go      making a version of a type from that schema
+//	subjectdelete.go    soft and permanent deletion
+//	subjectsettings.go  levels and modes
+//	subjectimport.go    taking over the schemas and ids of another registry
+//	subjectmerge.go     bringing in the ids and subjects of another log
+//
 // Folders:
 //
-//	folder.go         RegisterFS, and reading a folder's files
-//	catalogue.go      the folder's YAML
-//	folderload.go     registering the files in the order of their references
+//	folder.go            RegisterFS, and reading a folder's files
+//	catalogue.go         the folder's YAML
+//	folderload.go        registering the files in the order of their references
 //	folderconversion.go  the conversions in the YAML
-//	sync.go           Sync, which adds the definitions
-//	selection.go      limiting a check to some types or definitions
+//	sync.go              Sync, which adds the definitions
+//	selection.go         limiting a check to some types or definitions
 //
 // Each of the other files holds a public type or a few queries, and is named after them.
