@@ -93,7 +93,7 @@ func definitionsIn(texts []string) (map[string]codec.Source, error) {
 	definitions := map[string]codec.Source{}
 	var outermost []codec.Source
 	totalSize := 0
-	for _, text := range slices.Backward(texts) { // Of two definitions, the first is the last to be written.
+	for _, text := range slices.Backward(texts) { // Backward, so that an earlier text overwrites a later one.
 		totalSize += len(text)
 		if totalSize > maxFileText {
 			return nil, errcode.TooLarge.Errorf("the referenced schemas have more than %d bytes", maxFileText)

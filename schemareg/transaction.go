@@ -18,7 +18,8 @@ type transaction struct {
 	firstRequested int
 	// newMajors has the majors that the caller's change has added.
 	newMajors map[majorKey]bool
-	// replacedMinors has, for each major to which the caller's change has added minors, the newest minor before.
+	// replacedMinors has a schema for each major that the caller's change has added minors to: the one that was
+	// its newest until then.
 	replacedMinors []*Schema
 	// shortenedHistories names the definitions that keep less history than before.
 	shortenedHistories []string
