@@ -26,7 +26,7 @@ func (s *Store) findPage(
 	return s.filteredPage(ctx, query, req, f)
 }
 
-// scanPage is findPage without a filter.
+// scanPage returns one page of a query, with the records of its items.
 func (s *Store) scanPage(ctx context.Context, query *scan.Query, req scan.PageRequest) (scan.Page, error) {
 	page, err := query.Page(ctx, req)
 	if err == nil && !page.HasRecords {

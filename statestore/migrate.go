@@ -95,14 +95,9 @@ func (s *Store) Migrate(ctx context.Context, opts MigrateOptions) (MigrateStep, 
 	}
 
 	request := scan.PageRequest{After: after, Fingerprints: m.sources, Limit: limit, MaxBytes: migrateStepBytes}
-	found, err := query.Page(ctx, request)
+	found, err := s.scanPage(ctx, query, request)
 	if err != nil {
 		return MigrateStep{}, err
-	}
-	if !found.HasRecords {
-		if err := s.tenant.FetchRecords(ctx, found.Items); err != nil {
-			return MigrateStep{}, err
-		}
 	}
 	done, err := m.rewrite(ctx, found.Items)
 	if err != nil {
