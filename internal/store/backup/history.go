@@ -183,9 +183,7 @@ func (r *partitionRepair) mendHistories(ctx context.Context) error {
 	if err := walkHistories(ctx, r.tenant, r.partition, removeDamaged); err != nil {
 		return err
 	}
-	return r.partition.WalkHistoryTopics(ctx, func(topics []string) error {
-		return r.partition.TrimHistories(ctx, topics)
-	})
+	return r.partition.TrimAllHistories(ctx)
 }
 
 func (r *partitionRepair) removeDamagedPast(ctx context.Context, part historyPart) error {

@@ -43,6 +43,11 @@ func (p *Partition) TrimHistories(ctx context.Context, topics []string) error {
 	return p.UpdateHistories(ctx, updates)
 }
 
+// TrimAllHistories brings every history of the partition within its limits.
+func (p *Partition) TrimAllHistories(ctx context.Context) error {
+	return p.WalkHistoryTopics(ctx, func(topics []string) error { return p.TrimHistories(ctx, topics) })
+}
+
 // WalkHistoryTopics calls visit for each page of the partition's topics that have a history.
 func (p *Partition) WalkHistoryTopics(ctx context.Context, visit func(topics []string) error) error {
 	for after := ""; ; {
@@ -91,7 +96,7 @@ func (h *HistoryTrimmer) trimUpTo(ctx context.Context, eventSequence int64) erro
 		return err
 	}
 	for _, p := range t.Partitions {
-		if err := p.WalkHistoryTopics(ctx, func(topics []string) error { return p.TrimHistories(ctx, topics) }); err != nil {
+		if err := p.TrimAllHistories(ctx); err != nil {
 			return err
 		}
 	}
