@@ -105,9 +105,11 @@ func (s *Store) History(ctx context.Context, topic topicpath.Topic, opts History
 	return page, nil
 }
 
-// olderChangeReplacedAt returns when the change before rest[0] was replaced. That is later than the StoredAt of rest[0]
-// only if an import brought rest[0] back. The result may be 0 if it is not later, or is not known.
-// rest is the end of a page, and next is that page's Next.
+// olderChangeReplacedAt returns when the change before rest[0] was replaced. rest is the end of a page, and next
+// is that page's Next.
+//
+// The time matters only for a value that an import brought back: that keeps its old StoredAt, but counts from
+// the import. For any other change the result may be 0, as it is if the time is not known.
 func (s *Store) olderChangeReplacedAt(
 	ctx context.Context, topic topicpath.Topic, rest []storage.PastChange, next int64,
 ) (int64, error) {

@@ -13,8 +13,9 @@ import (
 
 var errPaused = errors.New("the walk is paused")
 
-// WalkFrom is a walk that can pause, and go on in a later request. from is "" at the start, and otherwise the resume
-// of the call before, on a query with the same [Query.Patterns]. resume is "" at the end. It names no hidden topic.
+// WalkFrom is a walk that can pause, and go on in a later request. It returns the position at which it paused,
+// or "" at the end. A position never names a hidden topic. To go on, pass it as from, on a query with the same
+// [Query.Patterns]. To start, pass "".
 //
 // visit returns how many of a page's items it has dealt with, which must be at least one if there are any.
 // The walk pauses soon after visit has asked for that, and at once if visit has left some items.
