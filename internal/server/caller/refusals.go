@@ -80,7 +80,7 @@ func (c *Caller) noteRefusal(topic topicpath.Topic, err error) {
 	if len(detail) > maxRefusalDetail {
 		detail = strings.ToValidUTF8(detail[:maxRefusalDetail], "") + "…"
 	}
-	tenant, identity := c.tenantAndIdentity()
+	tenant, identity := c.Identity()
 	c.gateway.refusals.add(tenant, Refusal{
 		Topic:    topicpath.MustParse(strings.Clone(topic.String())), // The original may hold on to a whole request.
 		Identity: identity,
@@ -111,16 +111,8 @@ func (c *Caller) Refusals(ctx context.Context) ([]Refusal, error) {
 	if err := c.Require(ctx, ReadValues); err != nil {
 		return nil, err
 	}
-	tenant, _ := c.tenantAndIdentity()
+	tenant, _ := c.Identity()
 	return slices.DeleteFunc(c.gateway.refusals.list(tenant), func(r Refusal) bool {
 		return c.gateway.NeedsToken() && !c.credential.Read.Has(r.Topic)
 	}), nil
-}
-
-// tenantAndIdentity describes an authenticated caller. The identity is "" on a server without authentication.
-func (c *Caller) tenantAndIdentity() (tenant, identity string) {
-	if !c.gateway.NeedsToken() {
-		return statestore.DefaultTenant, ""
-	}
-	return c.credential.Tenant, c.credential.Identity
 }

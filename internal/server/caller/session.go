@@ -14,15 +14,6 @@ import (
 
 // This file has what a front end needs whose protocol keeps state for a connection, as MQTT does.
 
-// Identity returns the tenant and the identity of an authenticated caller. Both are "" on a server
-// without authentication.
-func (c *Caller) Identity() (tenant, identity string) {
-	if c.credential == nil {
-		return "", ""
-	}
-	return c.credential.Tenant, c.credential.Identity
-}
-
 // CheckDelete returns an error unless the caller's scopes and the topic's definition let it delete a topic.
 // It needs [WriteValues], and changes nothing.
 func (c *Caller) CheckDelete(ctx context.Context, topic topicpath.Topic) error {

@@ -16,6 +16,15 @@ type Principal struct {
 	Scopes   []string `json:"scopes"`
 }
 
+// Identity returns the tenant and the identity of an authenticated caller. On a server without
+// authentication, they are the default tenant and "".
+func (c *Caller) Identity() (tenant, identity string) {
+	if c.credential == nil {
+		return statestore.DefaultTenant, ""
+	}
+	return c.credential.Tenant, c.credential.Identity
+}
+
 // WhoAmI describes the caller. It needs [SeeOwnToken].
 func (c *Caller) WhoAmI(ctx context.Context) (Principal, error) {
 	if err := c.Require(ctx, SeeOwnToken); err != nil {
