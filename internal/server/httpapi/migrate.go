@@ -5,7 +5,7 @@ import (
 	"github.com/statestored/statestored/statestore"
 )
 
-// maxMigrateBody is above the largest conversion.
+// maxMigrateBody is the limit of a migration's body, in bytes. It has room for the largest conversion.
 const maxMigrateBody = 1 << 20
 
 // migrate serves POST /v1/types/{type}/migrate.

@@ -67,7 +67,7 @@ type connection struct {
 	queue         publishQueue
 	ownChanges    ownChanges
 	subscriptions map[string]*subscription // by filter; only the reading goroutine uses it
-	streamIsLent  bool                     // whether a subscription shares the place of stream
+	streamIsLent  bool                     // whether a subscription uses stream's place in the limit on streams
 	errorFilters  errorFilters
 
 	writing  sync.Mutex  // is held while packets are written

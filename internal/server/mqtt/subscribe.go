@@ -37,7 +37,7 @@ type subscription struct {
 	acknowledged <-chan struct{} // is closed once the SUBACK has been sent
 	stopped      chan struct{}   // is closed when the watch's goroutine has ended
 
-	// Until then, only that goroutine uses these.
+	// While the watch's goroutine runs, no other uses these.
 	hasStarted  bool
 	hasSynced   bool // whether the current values have all come once
 	skipCurrent bool // The client wants only the changes.
