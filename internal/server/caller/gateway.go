@@ -17,6 +17,10 @@ import (
 // DefaultMaxConnections is how many connections a server holds unless it is told otherwise.
 const DefaultMaxConnections = 10_000
 
+// JSONGrowth is how many times larger than an envelope its JSON may be. Avro's JSON takes six
+// characters for one byte.
+const JSONGrowth = 8
+
 // Access says who may use a server, and how many clients at once. The zero value lets
 // everybody in, except web pages of other sites.
 type Access struct {

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"github.com/statestored/statestored/internal/server/caller"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/statestore"
 )
@@ -37,7 +38,7 @@ func (r *request) readPatch() (statestore.Patch, error) {
 	if _, err := patchFormats.ofBody(r); err != nil {
 		return statestore.Patch{}, err
 	}
-	body, err := r.readBody("patch", r.api.gateway.MaxEnvelope()*jsonGrowth)
+	body, err := r.readBody("patch", r.api.gateway.MaxEnvelope()*caller.JSONGrowth)
 	if err != nil {
 		return statestore.Patch{}, err
 	}

@@ -5,13 +5,10 @@ import (
 
 	"github.com/statestored/statestored/avroenv"
 	"github.com/statestored/statestored/internal/errcode"
+	"github.com/statestored/statestored/internal/server/caller"
 	"github.com/statestored/statestored/internal/wire"
 	"github.com/statestored/statestored/statestore"
 )
-
-// jsonGrowth is how many times larger than an envelope its JSON may be. Avro's JSON takes six
-// characters for one byte.
-const jsonGrowth = 8
 
 // putValue serves PUT /v1/state/{topic}.
 func putValue(r *request) error {
@@ -77,7 +74,7 @@ func (r *request) readPut() (statestore.Op, error) {
 	}
 	limit := r.api.gateway.MaxEnvelope()
 	if format == wire.JSON || format == wire.AvroJSON || format == wire.Entry {
-		limit *= jsonGrowth
+		limit *= caller.JSONGrowth
 	}
 	body, err := r.readBody("value", limit)
 	if err != nil {

@@ -25,8 +25,6 @@ import (
 )
 
 const (
-	// jsonGrowth is how many times larger than an envelope a PUBLISH may be, so that JSON has room.
-	jsonGrowth = 8
 	// acceptPause is the wait after a failure to accept, such as when the process is out of file descriptors.
 	acceptPause = 100 * time.Millisecond
 	// method stands in the place of an HTTP method in metrics, refusals and the log.
@@ -67,7 +65,7 @@ func Start(gateway *caller.Gateway, listener net.Listener, log *slog.Logger) *Se
 		listener:     listener,
 		log:          log,
 		metrics:      gateway.MQTTMetrics(),
-		maxPublish:   min(jsonGrowth*gateway.MaxEnvelope(), packet.MaxLength),
+		maxPublish:   min(caller.JSONGrowth*gateway.MaxEnvelope(), packet.MaxLength),
 		connects:     gateway.Route(method + " CONNECT"),
 		publishes:    gateway.Route(method + " PUBLISH"),
 		subscribes:   gateway.Route(method + " SUBSCRIBE"),
