@@ -120,6 +120,11 @@ func Quote[T string | []byte](text T) string {
 // use it for text that is already known to be printable, such as a valid name. Use [Quote] for any other.
 func Clip(text string) string {
 	const maxLen = 200
+	return ClipTo(text, maxLen)
+}
+
+// ClipTo is [Clip] with another limit, in bytes.
+func ClipTo(text string, maxLen int) string {
 	if len(text) <= maxLen {
 		return text
 	}

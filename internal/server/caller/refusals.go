@@ -76,10 +76,7 @@ func (c *Caller) noteRefusal(topic topicpath.Topic, err error) {
 	if problem.Status >= http.StatusInternalServerError {
 		return
 	}
-	detail := problem.Detail
-	if len(detail) > maxRefusalDetail {
-		detail = strings.ToValidUTF8(detail[:maxRefusalDetail], "") + "…"
-	}
+	detail := errcode.ClipTo(problem.Detail, maxRefusalDetail)
 	tenant, identity := c.Identity()
 	c.gateway.refusals.add(tenant, Refusal{
 		Topic:    topicpath.MustParse(strings.Clone(topic.String())), // The original may hold on to a whole request.
