@@ -15,8 +15,8 @@ import (
 // A Conversion says how a value of one major becomes a value of another. With it, readers get the values of
 // From as values of To. Pass it to [Registry.SetConversion]. Type, From and To are required.
 //
-// A field of To that is not in Fields takes the field of From with the same name, if it can hold that field's
-// values without loss. Otherwise it takes its default.
+// A field of To that is not in Fields is copied from the field of From with the same name, or with a name that is
+// among its aliases. If there is no such field, or if copying would lose data, it takes its default.
 type Conversion struct {
 	// Type is the full or short name of a registered type. A stored conversion always has the full name.
 	Type string `json:"type"`

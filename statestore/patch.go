@@ -52,7 +52,9 @@ var errLostRace = errcode.Overloaded.Errorf(
 // holds no value, the error is ErrTopicNotFound. If other writes keep getting in first, it is ErrOverloaded.
 //
 // The value keeps its version, unless the patch needs a newer minor. Then it gets the oldest minor that
-// accepts the patch. In all else a patch is a put: it is checked like one, and watchers see the whole value.
+// accepts the patch, or a later one if that minor would fill another field with an outdated default.
+//
+// In all else a patch is a put: it is checked like one, and watchers see the whole value.
 // After ErrOutcomeUnknown, a patch that has a message id is safe to repeat.
 func (s *Store) Patch(ctx context.Context, patch Patch) (Result, error) {
 	p := patcher{store: s, patch: patch}

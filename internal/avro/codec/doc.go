@@ -29,6 +29,7 @@
 //	default.go          checking and encoding the defaults of fields
 //	default_numeral.go  finding a decimal's default that was written as a number by mistake
 //	ignored.go          finding attributes that Avro ignores, for warnings
+//	describe.go         a type's docs and defaults, for other packages
 //	print.go            writing a graph back as JSON
 //
 // Comparing two schemas:
@@ -40,6 +41,8 @@
 //	resolve.go          following the plan to rewrite a writer's value for a reader
 //	diff.go             listing all differences, for people
 //	equivalence.go      telling whether two schemas say the same
+//	counterpart.go      pairing the fields and branches of two majors, for conversions
+//	loss.go             finding what a resolution would drop
 //
 // Binary values:
 //
