@@ -37,6 +37,8 @@ func prependPath(step string, err error) error {
 }
 
 func inField(name string, err error) error { return prependPath("."+name, err) }
+func atIndex(i int, err error) error       { return prependPath(fmt.Sprintf("[%d]", i), err) }
+func atKey(key string, err error) error    { return prependPath("["+errcode.Quote(key)+"]", err) }
 
 // checkRanges reads one validated value, and refuses a number that is out of range for
 // the Go type that will receive it. hamba/avro would read 300 into an int8 as 44.
@@ -58,7 +60,7 @@ func checkRanges(m *mapping, in *codec.Cursor) error {
 		i := 0
 		for range in.Items {
 			if err := checkRanges(m.children[0], in); err != nil {
-				return prependPath(fmt.Sprintf("[%d]", i), err)
+				return atIndex(i, err)
 			}
 			i++
 		}
@@ -66,7 +68,7 @@ func checkRanges(m *mapping, in *codec.Cursor) error {
 		for range in.Items {
 			key := in.Bytes()
 			if err := checkRanges(m.children[0], in); err != nil {
-				return prependPath("["+errcode.Quote(key)+"]", err)
+				return atKey(string(key), err)
 			}
 		}
 	case m.scalar.narrow:

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/statestored/statestored/internal/avro/codec"
-	"github.com/statestored/statestored/internal/errcode"
 )
 
 // BindStatic is [Bind] for the types that "statestored gen go" writes. Generated code calls it,
@@ -139,9 +138,6 @@ func (known coders) record(n *codec.Node, t reflect.Type) (coder, error) {
 		},
 	}, nil
 }
-
-func atIndex(i int, err error) error    { return prependPath(fmt.Sprintf("[%d]", i), err) }
-func atKey(key string, err error) error { return prependPath("["+errcode.Quote(key)+"]", err) }
 
 // appendBlockStart starts the only block of an array or map. An empty one has no block.
 func appendBlockStart(dst []byte, count int) []byte {
