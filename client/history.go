@@ -35,7 +35,7 @@ func (c *Client) History(
 func (c *Client) GetAt(
 	ctx context.Context, topic topicpath.Topic, at time.Time, reader string,
 ) (statestore.Entry, error) {
-	get, err := topicRequest("/v1/state/", topic, wire.Envelope, reader)
+	get, err := topicRequest(statePrefix, topic, wire.Envelope, reader)
 	if err != nil {
 		return statestore.Entry{}, err
 	}
