@@ -80,13 +80,8 @@ func readMajors(ctx context.Context, registry Registry) ([]*major, error) {
 	}
 	var majors []*major
 	for _, typ := range types {
-		seen := 0
-		for _, version := range typ.Versions {
-			number := version.Version.Major
-			if number == seen {
-				continue
-			}
-			seen = number
+		for _, registered := range typ.Majors {
+			number := registered.Major
 			schema, err := registry.Version(ctx, typ.Name, strconv.Itoa(number))
 			if err != nil {
 				return nil, err
