@@ -7,9 +7,9 @@ import (
 
 // A filteredView is the set of topics that the caller of a filtered watch holds.
 //
-// A server that resumes a filtered watch cannot know that of the topics which have changed since the cursor, and
-// sends a delete in case. The view lets the client drop the needless ones. It is nil while the set is not known,
-// as in a watch that began at a cursor.
+// A server that resumes a filtered watch does not know this set. So for a topic that has changed since the cursor,
+// it may send a delete although the caller does not hold the topic. The view lets the client drop those deletes.
+// It is nil while the set is not known, as in a watch that began at a cursor.
 type filteredView map[topicpath.Topic]struct{}
 
 // clearView notes that the caller holds no values.

@@ -73,8 +73,8 @@ func (t *Type[T]) getUpgraded(ctx context.Context, topic topicpath.Topic) (state
 	}
 }
 
-// mightHaveBeenConverted reports whether an error of decoding is that of a value of another major,
-// which was asked for before the reader knew its own. asked is what the request had from findMajors.
+// mightHaveBeenConverted reports whether asking again could mend an error of decoding: the value is of another
+// major, and the reader's majors have changed since the request. asked is the majors that the request named.
 func (r *Reader[T]) mightHaveBeenConverted(err error, asked string) bool {
 	return isOtherMajor(err) && r.knownMajors() != asked
 }

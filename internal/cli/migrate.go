@@ -79,7 +79,8 @@ func (f *migrateFlags) run(c *call) error {
 	return cmp.Or(context.Cause(c.ctx), err)
 }
 
-// withConversionHint is withHint for a major_mismatch that a conversion would mend, which is any but a write's.
+// withConversionHint adds a line to a major_mismatch that says how to start a conversion.
+// A write gets the hint of withHint instead, because --version mends its mismatch.
 func withConversionHint(err error) error {
 	return fmt.Errorf("%w\n%s", err, "'statestored schema diff' across two majors prints a conversion to start from.")
 }
