@@ -149,7 +149,7 @@ func decimalCoder(n *codec.Node) coder {
 		} else {
 			content = in.Bytes()
 		}
-		return new(big.Rat).SetFrac(fromTwosComplement(content), factor), nil
+		return new(big.Rat).SetFrac(codec.FromTwosComplement(content), factor), nil
 	}
 	return coderOf(write, read)
 }
@@ -168,18 +168,9 @@ func readBigDecimal(in *codec.Cursor) (BigDecimal, error) {
 	if !ok {
 		return BigDecimal{}, errors.New("the bytes are no big-decimal")
 	}
-	return BigDecimal{Unscaled: fromTwosComplement(unscaled), Scale: int32(scale)}, nil
+	return BigDecimal{Unscaled: codec.FromTwosComplement(unscaled), Scale: int32(scale)}, nil
 }
 
 func powerOfTen(exponent int) *big.Int {
 	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(exponent)), nil)
-}
-
-func fromTwosComplement(content []byte) *big.Int {
-	const signBit = 0x80
-	i := new(big.Int).SetBytes(content)
-	if len(content) > 0 && content[0]&signBit != 0 {
-		i.Sub(i, new(big.Int).Lsh(big.NewInt(1), uint(8*len(content))))
-	}
-	return i
 }

@@ -143,12 +143,18 @@ func appendTwosComplementAsDigits(dst, encoded []byte) (out []byte, ok bool) {
 	if len(encoded) > maxDigits {
 		return dst, false
 	}
+	return FromTwosComplement(encoded).Append(dst, 10), true
+}
+
+// FromTwosComplement is the reverse of [TwosComplement]. No bytes stand for 0.
+func FromTwosComplement(encoded []byte) *big.Int {
 	i := new(big.Int).SetBytes(encoded)
-	if negative { // SetBytes took the number for unsigned, which is too large by 2^bits.
+	isNegative := len(encoded) > 0 && int8(encoded[0]) < 0
+	if isNegative { // SetBytes took the number for unsigned, which is too large by 2^bits.
 		bits := uint(8 * len(encoded))
 		i.Sub(i, new(big.Int).Lsh(big.NewInt(1), bits))
 	}
-	return i.Append(dst, 10), true
+	return i
 }
 
 // SplitBigDecimal returns the two parts of a big-decimal's content, in the layout that Java writes.

@@ -58,10 +58,7 @@ func readDecimal(l codec.Logical, content []byte) ref.Val {
 	if len(content) > maxDecimalDigits || max(scale, -scale) > maxDecimalDigits {
 		return decimalTooLong()
 	}
-	unscaled := new(big.Int).SetBytes(content)
-	if len(content) > 0 && int8(content[0]) < 0 { // In two's complement, that is too large by 2^bits.
-		unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(content))))
-	}
+	unscaled := codec.FromTwosComplement(content)
 	if scale < 0 {
 		return newDecimal(new(big.Rat).SetInt(unscaled.Mul(unscaled, powerOfTen(-scale))))
 	}
